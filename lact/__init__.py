@@ -1,0 +1,53 @@
+"""Logical queries over incomplete knowledge graphs. The API loads on first use, so importing this is quick."""
+
+import os
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from lact.errors import LactError
+    from lact.graph.load import load_graph
+    from lact.pipeline.answering import Oracle, answer_queries, ask
+    from lact.pipeline.corpus import build_corpus
+    from lact.pipeline.info import describe
+    from lact.pipeline.queries import sample_queries
+    from lact.pipeline.scoring import evaluate
+    from lact.pipeline.training import fine_tune
+
+# TRL and vLLM report their use over the network unless told otherwise.
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("VLLM_NO_USAGE_STATS", "1")
+# Standard output is for results.
+os.environ.setdefault("VLLM_LOGGING_STREAM", "ext://sys.stderr")
+
+__all__ = [
+    "LactError",
+    "Oracle",
+    "answer_queries",
+    "ask",
+    "build_corpus",
+    "describe",
+    "evaluate",
+    "fine_tune",
+    "load_graph",
+    "sample_queries",
+]
+
+_MODULES = {
+    "LactError": "errors",
+    "Oracle": "pipeline.answering",
+    "answer_queries": "pipeline.answering",
+    "ask": "pipeline.answering",
+    "build_corpus": "pipeline.corpus",
+    "describe": "pipeline.info",
+    "evaluate": "pipeline.scoring",
+    "fine_tune": "pipeline.training",
+    "load_graph": "graph.load",
+    "sample_queries": "pipeline.queries",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'lact' has no attribute {name!r}")
+    return getattr(import_module(f"lact.{_MODULES[name]}"), name)

@@ -1,0 +1,128 @@
+"""Predictions files: writing them as answers come, and reading anyone's."""
+
+import logging
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from lact.answer.answerer import Answerer, Outcome
+from lact.errors import LactError
+from lact.graph.graph import OBSERVED_SPLITS, Graph, Observed
+from lact.graph.names import quote
+from lact.metrics import COUNTS, Prediction
+from lact.query.cases import Case, id_list, query_text
+from lact.query.text import parse_query
+from lact.query.tree import signature
+from lact.store.atomic import replacing_file
+from lact.store.lines import read_rows, row_line
+
+log = logging.getLogger(__name__)
+
+
+def write_predictions(
+    path: Path,
+    key: str,
+    answerer: Answerer,
+    cases: Sequence[Case],
+    ids: list[str],
+    observed: Observed,
+    top: int | None,
+) -> None:
+    """Rows go to a draft beside `path`, which the next call with the same key continues."""
+    if path.suffix == ".gz":
+        raise LactError("Predictions are written as they come, uncompressed. Name a .jsonl file.")
+    with replacing_file(path, resume_key=key) as draft:
+        done = _keep_whole_rows(draft)
+        if done:
+            log.info("Continuing after %d of %d queries.", done, len(cases))
+        outcomes = answerer.answer([case.query for case in cases[done:]])
+        progress = tqdm(
+            outcomes, "answering", len(cases), initial=done, unit=" queries", smoothing=0, disable=None
+        )
+        with draft.open("a", encoding="utf-8", buffering=1) as file:
+            for case, outcome in zip(cases[done:], progress, strict=True):
+                file.write(row_line({"query": case.text, **_row(outcome, ids, top), "observed": observed}))
+
+
+def _keep_whole_rows(draft: Path) -> int:
+    rows = length = 0
+    with draft.open("a+b") as file:
+        file.seek(0)
+        for line in file:
+            if line.endswith(b"\n"):
+                rows, length = rows + 1, length + len(line)
+        file.truncate(length)
+    return rows
+
+
+def _row(outcome: Outcome, ids: list[str], top: int | None) -> dict[str, Any]:
+    answers = outcome.known + outcome.predicted[:top]
+    row: dict[str, Any] = {"answers": [ids[number] for number in answers], "known": len(outcome.known)}
+    if outcome.reading:
+        row |= {
+            "scores": outcome.scores[: len(answers)],
+            "generated": [ids[number] for number in outcome.reading.entities],
+            "invented": outcome.reading.invented,
+            "decomposed": outcome.reading.decomposed,
+            "problem": outcome.problem,
+            "completion": outcome.completion,
+        }
+    return row
+
+
+def read_predictions(
+    path: Path, cases: Sequence[Case], graph: Graph
+) -> Iterator[tuple[Case, Prediction, Observed | None]]:
+    """Each case with its row's prediction and what the row observed. Cases without a row come last."""
+    waiting: dict[str, deque[Case]] = defaultdict(deque)
+    signatures = {}
+    for case in cases:
+        signatures[case.text] = signature(case.query)
+        waiting[signatures[case.text]].append(case)
+    for place, row in read_rows(path):
+        try:
+            text = query_text(row)
+            matches = waiting.get(signatures.get(text) or signature(parse_query(text, graph)))
+            if not matches:
+                problem = "is not among the queries being scored" if matches is None else "has a row already"
+                raise LactError(f"{text} {problem}. Give --queries the file that was answered.")
+            if (observed := row.get("observed")) not in (None, *OBSERVED_SPLITS):
+                raise LactError(f'"observed" must be train, train+valid or all, not {quote(observed)}.')
+            prediction = _prediction(row, graph.entities.index)
+        except LactError as error:
+            raise LactError(f"{place}: {error}") from None
+        yield matches.popleft(), prediction, observed
+    for matches in waiting.values():
+        yield from ((case, Prediction(problem="missing"), None) for case in matches)
+
+
+def _prediction(row: dict[str, Any], index: dict[str, int]) -> Prediction:
+    names = id_list(row, "answers")
+    scores = row.get("scores")
+    if scores is not None and not (
+        isinstance(scores, list)
+        and len(scores) == len(names)
+        and all(type(score) in (int, float) and score == score for score in scores)
+        and all(earlier >= later for earlier, later in pairwise(scores))
+    ):
+        raise LactError('"scores" must hold a number for each answer, highest first.')
+    distinct = dict.fromkeys(names)
+    listed = [name for name in distinct if name in index]
+    if scores is not None:
+        first_score = dict(zip(reversed(names), reversed(scores), strict=True))
+        scores = [first_score[name] for name in listed]
+    generated, invented = (
+        id_list(row, key) if row.get(key) is not None else None for key in ("generated", "invented")
+    )
+    return Prediction(
+        answers=[index[name] for name in listed],
+        scores=scores,
+        generated=None if generated is None else [index[name] for name in generated if name in index],
+        invented=len(distinct) - len(listed) + len(invented or ()),
+        decomposed=row["decomposed"] if isinstance(row.get("decomposed"), bool) else None,
+        problem=row["problem"] if row.get("problem") in COUNTS else None,
+    )

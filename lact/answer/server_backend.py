@@ -1,0 +1,84 @@
+"""Generation by a vLLM or other OpenAI-compatible server."""
+
+import os
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import httpx
+
+from lact.answer.backend import Generation, Request
+from lact.answer.model import Model
+from lact.answer.settings import AnswerSettings
+from lact.corpus.tokens import Codec
+from lact.errors import LactError
+
+Result = TypeVar("Result")
+
+_BUSY = (429, 502, 503, 504)
+_RETRY_SECONDS = (1, 4, 15)
+
+
+class ServerBackend:
+    def __init__(self, model: Model, codec: Codec, settings: AnswerSettings) -> None:
+        self._is_chat = codec.is_chat
+        self._concurrency = settings.batch_size
+        self.chunk_size = 8 * settings.batch_size
+        self._address = str(settings.server).rstrip("/").removesuffix("/v1") + "/v1"
+        key = os.environ.get("LACT_API_KEY", "").strip()
+        self._client = httpx.Client(
+            headers={"Authorization": f"Bearer {key}"} if key else {},
+            timeout=httpx.Timeout(settings.timeout, connect=10),
+            limits=httpx.Limits(max_connections=settings.batch_size),
+        )
+        self._name = settings.served_model or self._served_name(model)
+
+    def generate(self, requests: Sequence[Request]) -> list[Generation]:
+        pool = ThreadPoolExecutor(self._concurrency)
+        try:
+            return list(pool.map(self._complete, requests))
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _served_name(self, model: Model) -> str:
+        names = self._call("models", None, lambda reply: [str(entry["id"]) for entry in reply["data"]])
+        if model.adapter_rank:
+            names = [name for name in names if name != model.base]
+        if len(names) != 1:
+            raise LactError(
+                f"Cannot tell which model at {self._address} is {model.name} (candidates: "
+                f"{', '.join(names) or 'none but its untuned base'}). Name it with --served-model."
+            )
+        return names[0]
+
+    def _complete(self, request: Request) -> Generation:
+        body: dict[str, Any] = {"model": self._name, "max_tokens": request.max_new_tokens, "temperature": 0}
+        if self._is_chat:
+            body["messages"] = [{"role": "user", "content": request.prompt}]
+        else:
+            body["prompt"] = request.prompt
+
+        def read(reply: Any) -> Generation:
+            choice = reply["choices"][0]
+            text = choice["message"]["content"] if self._is_chat else choice["text"]
+            return Generation(str(text or ""), choice.get("finish_reason") != "length")
+
+        return self._call("chat/completions" if self._is_chat else "completions", body, read)
+
+    def _call(self, endpoint: str, body: dict[str, Any] | None, read: Callable[[Any], Result]) -> Result:
+        url = f"{self._address}/{endpoint}"
+        try:
+            for pause in (*_RETRY_SECONDS, None):
+                response = self._client.request("POST" if body else "GET", url, json=body)
+                if response.status_code not in _BUSY or pause is None:
+                    break
+                time.sleep(pause)
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise LactError(f"No reply from {url}: {error or type(error).__name__}") from None
+        if not response.is_success:
+            raise LactError(f"{url} answered {response.status_code}: {response.text[:300]}")
+        try:
+            return read(response.json())
+        except (ValueError, LookupError, TypeError):
+            raise LactError(f"{url} did not answer as an OpenAI-compatible server does.") from None

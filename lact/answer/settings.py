@@ -1,0 +1,29 @@
+"""How a model is asked."""
+
+from typing import Literal
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from lact.corpus.settings import BaseSettings
+from lact.train.settings import Precision
+
+
+class AnswerSettings(BaseSettings):
+    model: str | None = None
+    """A run, model folder or Hub name to answer with, in place of the run's own model."""
+    backend: Literal["auto", "transformers", "vllm", "server"] = "auto"
+    """`auto` is the server if one is named, else vLLM on a GPU where it is installed, else transformers."""
+    server: str | None = None
+    """The address of an OpenAI-compatible server. LACT_API_KEY, if set, is sent as its key."""
+    served_model: str | None = None
+    """The model's name on the server, if it serves several."""
+    timeout: PositiveFloat = 600
+    """Seconds to wait for each of the server's replies."""
+    batch_size: PositiveInt = 32
+    """Prompts generated together by transformers, or requests open at once to a server."""
+    tensor_parallel: PositiveInt = 1
+    """GPUs that vLLM spreads the model over."""
+    precision: Precision = "auto"
+    """`auto` is bf16 where the hardware multiplies it natively."""
+    max_tokens: int | None = Field(None, ge=32, le=1_000_000)
+    """The most tokens in a prompt and its completion together. By default, as in training."""

@@ -1,0 +1,56 @@
+"""Generation with vLLM in this process."""
+
+from collections.abc import Sequence
+
+import torch
+
+from lact.answer.backend import Generation, Request
+from lact.answer.model import Model
+from lact.answer.settings import AnswerSettings
+from lact.corpus.tokens import Codec
+from lact.errors import LactError
+from lact.train.hardware import uses_bf16
+
+# The adapter ranks that vLLM has kernels for.
+_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)
+
+
+class VllmBackend:
+    def __init__(self, model: Model, codec: Codec, settings: AnswerSettings) -> None:
+        try:
+            from vllm import LLM
+            from vllm.lora.request import LoRARequest
+        except ImportError:
+            raise LactError(
+                "vLLM is not installed. Install lact's vllm extra, or use --backend transformers."
+            ) from None
+        on_gpu = torch.cuda.is_available()
+        self.chunk_size = 4096 if on_gpu else 256
+        self._codec = codec
+        self._adapter = LoRARequest("lact", 1, model.name) if model.adapter_rank else None
+        self._engine = LLM(
+            model=model.base,
+            dtype="bfloat16" if uses_bf16(settings.precision) else "float32",
+            max_model_len=model.prompting.max_tokens,
+            tensor_parallel_size=settings.tensor_parallel,
+            enable_prefix_caching=True,
+            enable_lora=self._adapter is not None,
+            max_lora_rank=next((rank for rank in _RANKS if rank >= (model.adapter_rank or 0)), _RANKS[-1]),
+            generation_config="vllm",
+            enforce_eager=not on_gpu,
+        )
+
+    def generate(self, requests: Sequence[Request]) -> list[Generation]:
+        from vllm import SamplingParams
+
+        stops = self._codec.stop_tokens
+        outputs = self._engine.generate(
+            [{"prompt_token_ids": self._codec.encode_prompt(request.prompt)} for request in requests],
+            [
+                SamplingParams(temperature=0, max_tokens=limit, stop_token_ids=stops, detokenize=False)
+                for _, limit in requests
+            ],
+            lora_request=self._adapter,
+            use_tqdm=False,
+        )
+        return [Generation.of_tokens(output.outputs[0].token_ids, self._codec) for output in outputs]

@@ -1,0 +1,16 @@
+"""`lact info`."""
+
+import json
+
+import lact
+from lact.cli.shell import GraphArgument, JsonFlag
+
+
+def info(graph: GraphArgument, /, *, as_json: JsonFlag = False) -> None:
+    counts = lact.describe(graph)
+    if as_json:
+        print(json.dumps(counts))
+    else:
+        from lact.report.tables import print_info
+
+        print_info(counts)

@@ -1,0 +1,24 @@
+"""`lact`. A command's module loads only when it is called."""
+
+from lact.cli.shell import launch, new_app
+
+_COMMANDS = {
+    "demo": "Fine-tune a small model on the built-in geo graph, score it and ask it a question.",
+    "info": "Count what a graph holds.",
+    "queries": "Sample benchmark queries with their answers.",
+    "corpus": "Write prompts and completions.",
+    "train": "Fine-tune a language model on a graph.",
+    "ask": "Answer one query.",
+    "answer": "Answer a file of queries.",
+}
+
+
+def main(arguments: list[str] | None = None) -> None:
+    app = new_app("lact", "Answer logical queries over incomplete knowledge graphs. To score, use lact-eval.")
+    for position, (name, summary) in enumerate(_COMMANDS.items()):
+        app.command(f"lact.cli.{name}:{name}", name=name, help=summary, sort_key=position)
+    launch(app, arguments)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,56 @@
+"""What every command shares: logging, errors without tracebacks, and common options."""
+
+import logging
+import os
+import sys
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import App, Parameter
+
+from lact.errors import LactError
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+GraphArgument = Annotated[str, Parameter(help="A graph's name or folder, or a run.")]
+Output = Annotated[Path, Parameter(name=["--output", "-o"])]
+JsonFlag = Annotated[bool, Parameter(name="--json", negative="", help="Print one JSON object.")]
+Overwrite = Annotated[bool, Parameter(negative="", help="Replace a model trained with other settings.")]
+FLAT = Parameter(name="*")
+
+
+def new_app(name: str, help: str | None = None) -> App:
+    return App(
+        name=name,
+        help=help,
+        version=lambda: version("lact"),
+        default_parameter=Parameter(negative_iterable="", negative_none=""),
+        result_action="return_none",
+    )
+
+
+def given(settings: "BaseModel | None") -> dict[str, Any]:
+    """The settings that the user typed, so that the others can come from a file, a recipe or a run."""
+    return settings.model_dump(exclude_unset=True) if settings else {}
+
+
+def launch(app: App, arguments: list[str] | None = None) -> None:
+    # The libraries draw a progress bar for every file they read.
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "0" if sys.stderr.isatty() else "1")
+    logger = logging.getLogger("lact")
+    logger.handlers = [logging.StreamHandler()]
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    try:
+        app(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except (LactError, OSError) as error:
+        from lact.report.tables import printable
+
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,1 @@
+"""Queries and evidence as text, and generated text as answers."""

@@ -1,0 +1,97 @@
+"""Prompts and completions as one model's tokens."""
+
+from collections.abc import Callable
+from typing import Any
+
+from lact.errors import LactError
+
+# Marks a word that starts a line, and so has no space before it.
+_LINE_START = "\0"
+
+
+def load_pretrained(loader: Any, name: str, **options: Any) -> Any:
+    """`from_pretrained`, with its failures as a user's error. Code that comes with a model never runs."""
+    try:
+        return loader.from_pretrained(name, trust_remote_code=False, **options)
+    except (OSError, ValueError) as error:
+        raise LactError(f"The model {name} cannot be loaded: {str(error).splitlines()[0]}") from None
+
+
+class Codec:
+    """A chat model gets the prompt as a user's turn, and ends with its end-of-turn token."""
+
+    def __init__(self, name: str) -> None:
+        from transformers import AutoTokenizer
+
+        self.tokenizer = load_pretrained(AutoTokenizer, name)
+        self.is_chat = bool(self.tokenizer.chat_template)
+        self.end_token = self._end_token()
+        if self.end_token is None:
+            raise LactError(f"The tokenizer of {name} has no end token.")
+        self.stop_tokens = sorted({self.end_token, self.tokenizer.eos_token_id} - {None})
+        self.reserved = [text for text in self.tokenizer.get_added_vocab() if len(text.strip()) > 2]
+        # The wrapping of a prompt, the end token, and a spare for each text's first word.
+        self.overhead = len(self.encode_prompt("")) + 3
+        self._word_tokens = _Memo(self._count_word)
+
+    def encode_prompt(self, prompt: str) -> list[int]:
+        if not self.is_chat:
+            # Some tokenizers close every text with the end token, which a prompt must not have.
+            tokens, opening = self._encode(prompt), self.tokenizer.encode("a", verbose=False)
+            return [*opening[: opening.index(self._encode("a")[0])], *tokens]
+        turn = [{"role": "user", "content": prompt}]
+        return self._encode(
+            self.tokenizer.apply_chat_template(turn, add_generation_prompt=True, tokenize=False)
+        )
+
+    def encode_completion(self, completion: str) -> list[int]:
+        return [*self._encode(completion), self.end_token]
+
+    def decode(self, tokens: list[int]) -> str:
+        return str(
+            self.tokenizer.decode(tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False)
+        )
+
+    def count(self, text: str) -> int:
+        """The tokens of a text, summed over remembered words, which is far faster than tokenizing.
+
+        It is exact if no token spans a space or a line start, and too high if some do.
+        """
+        return self.count_words((_LINE_START + text).replace("\n", "\n " + _LINE_START))
+
+    def count_words(self, text: str) -> int:
+        """The tokens of words that follow a space."""
+        return sum(map(self._word_tokens.__getitem__, text.split(" ")))
+
+    def _encode(self, text: str) -> list[int]:
+        return list(self.tokenizer.encode(text, add_special_tokens=False, verbose=False))
+
+    def _count_word(self, word: str) -> int:
+        if word == _LINE_START:
+            return 0
+        before, rest = ("a\n", word[1:]) if word.startswith(_LINE_START) else ("a", " " + word)
+        return max(len(self._encode(before + rest)) - len(self._encode(before)), 1)
+
+    def _end_token(self) -> Any:
+        if self.is_chat:
+            turns = [{"role": "user", "content": "a"}, {"role": "assistant", "content": "reply-marker"}]
+            closing = self.tokenizer.apply_chat_template(turns, tokenize=False).rpartition("reply-marker")[2]
+            for token in self._encode(closing):
+                if token in self.tokenizer.added_tokens_decoder and self.tokenizer.decode([token]).strip():
+                    return token
+        return self.tokenizer.eos_token_id
+
+
+class _Memo(dict[str, int]):
+    def __init__(self, compute: Callable[[str], int]) -> None:
+        self._compute = compute
+
+    def __missing__(self, key: str) -> int:
+        return self.setdefault(key, self._compute(key))
+
+
+def context_length(name: str) -> int | None:
+    """The most tokens that a model takes, if its configuration says."""
+    from transformers import AutoConfig
+
+    return getattr(load_pretrained(AutoConfig, name).get_text_config(), "max_position_embeddings", None)

@@ -1,0 +1,5 @@
+"""The one exception that a user's mistake raises."""
+
+
+class LactError(Exception):
+    """Bad input or settings. The message names the cause, and commands print it without a traceback."""

@@ -1,0 +1,1 @@
+"""The graph as arrays, and the places it is read from."""

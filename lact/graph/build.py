@@ -1,0 +1,71 @@
+"""From facts written with ids to a `Graph`."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+
+from lact.errors import LactError
+from lact.graph.edges import Ints
+from lact.graph.graph import SPLITS, VALUE, Graph, Split
+from lact.graph.names import Names
+
+log = logging.getLogger(__name__)
+
+Triple = tuple[str, str, str]
+Value = tuple[str, str, float]
+
+
+def build_graph(
+    triples: Mapping[Split, Iterable[Triple]],
+    values: Mapping[Split, Iterable[Value]],
+    entity_labels: Mapping[str, str],
+    relation_labels: Mapping[str, str],
+    *,
+    train_entities_only: bool = False,
+    betae: Path | None = None,
+) -> Graph:
+    """Number the ids and drop repeats. `train_entities_only` is the BetaE protocol's rule."""
+    entity, relation, attribute = (defaultdict[str, int](count().__next__) for _ in range(3))
+    numbered: dict[Split, Ints] = {}
+    for split in SPLITS:
+        flat = [n for h, r, t in triples.get(split, ()) for n in (entity[h], relation[r], entity[t])]
+        numbered[split] = np.array(flat, np.int32).reshape(-1, 3)
+    if not len(numbered["train"]):
+        raise LactError("The graph has no training triples.")
+    numbered = _without_repeats(numbered, (len(entity), len(relation), len(entity)))
+    tables = {
+        split: np.array([(entity[e], attribute[a], v) for e, a, v in values.get(split, ())], VALUE)
+        for split in SPLITS
+    }
+    ids = list(entity)
+    kept = len(ids)
+    if train_entities_only:
+        kept = int(numbered["train"][:, ::2].max()) + 1
+        for split, rows in numbered.items():
+            numbered[split] = rows[rows[:, ::2].max(axis=1) < kept]
+            if left_out := len(rows) - len(numbered[split]):
+                log.info("Left out %d %s triples with an entity absent from train.", left_out, split)
+    return Graph(
+        entities=Names("entity", ids[:kept], entity_labels),
+        relations=Names("relation", relation, relation_labels),
+        attributes=Names("attribute", attribute, {}),
+        triples=numbered,
+        values=tables,
+        outsiders=ids[kept:],
+        betae=betae,
+    )
+
+
+def _without_repeats(triples: dict[Split, Ints], sizes: tuple[int, int, int]) -> dict[Split, Ints]:
+    """Keep each triple where it first stands: one that train holds is not held out."""
+    rows = np.concatenate(list(triples.values()))
+    first = np.zeros(len(rows), bool)
+    first[np.unique(np.ravel_multi_index(tuple(rows.T), sizes), return_index=True)[1]] = True
+    if not first.all():
+        log.warning("Merged %d repeated triples, each into the first split that holds it.", (~first).sum())
+    masks = np.split(first, np.cumsum([len(part) for part in triples.values()])[:-1])
+    return {split: part[mask] for (split, part), mask in zip(triples.items(), masks, strict=True)}

@@ -1,0 +1,1 @@
+"""The verbs of the Python API, which the commands call."""

@@ -1,0 +1,1 @@
+"""The query tree: its syntaxes, decomposition, exact answers and sampling."""

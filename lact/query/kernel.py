@@ -1,0 +1,124 @@
+"""Compiled set operations over the edge index. A set of entities is a row of bits.
+
+A program is a query tree in post-order, one row a node: (operation, entity or relation, parent's row).
+"""
+
+import numpy as np
+from numba import njit
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numpy.typing import NDArray
+
+from lact.graph.edges import Edges, Ints
+
+Bits = NDArray[np.int64]
+
+ENTITY, PROJECT, NOT, AND, OR = range(5)
+OPERATION, NUMBER, PARENT = range(3)
+
+# Which edges are hidden: a seed, and the share of them.
+Veil = tuple[int, float]
+NO_VEIL: Veil = (0, 0.0)
+
+kernel = njit(cache=True, nogil=True)
+
+
+@kernel
+def mix(seed: int, number: int) -> int:
+    """A well-spread non-negative number from two others (the SplitMix64 finaliser)."""
+    x = np.uint64(seed) + (np.uint64(number) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return int(np.int64((x ^ (x >> np.uint64(31))) >> np.uint64(1)))
+
+
+@kernel
+def is_hidden(veil: Veil, source: int, relation: int, target: int) -> bool:
+    """An edge is hidden together with its inverse, and with its mirror image if it is symmetric."""
+    seed, share = veil
+    if share == 0.0:
+        return False
+    return mix(mix(seed, relation >> 1), (min(source, target) << 32) + max(source, target)) < share * 2.0**63
+
+
+@kernel
+def targets_of(edges: Edges, source: int, relation: int) -> Ints:
+    low, end = edges.entity_start[source], edges.entity_start[source + 1]
+    high = end
+    while low < high:
+        middle = (low + high) >> 1
+        if edges.group_relation[middle] < relation:
+            low = middle + 1
+        else:
+            high = middle
+    if low == end or edges.group_relation[low] != relation:
+        return edges.targets[:0]
+    return edges.targets[edges.group_start[low] : edges.group_start[low + 1]]
+
+
+@kernel
+def contains(bits: Bits, entity: int) -> bool:
+    return bool((bits[entity >> 6] >> (entity & 63)) & 1)
+
+
+@kernel
+def size(bits: Bits) -> int:
+    count = 0
+    for word in bits:
+        while word:
+            word &= word - 1
+            count += 1
+    return count
+
+
+@kernel
+def members(bits: Bits) -> Ints:
+    found = np.empty(size(bits), np.int32)
+    count = 0
+    for position, word in enumerate(bits):
+        while word:
+            found[count] = (position << 6) + trailing_zeros(word)
+            word &= word - 1
+            count += 1
+    return found
+
+
+@kernel
+def project(edges: Edges, sources: Bits, relation: int, veil: Veil, into: Bits) -> None:
+    for source in members(sources):
+        for target in targets_of(edges, source, relation):
+            if not is_hidden(veil, source, relation, target):
+                into[target >> 6] |= 1 << (target & 63)
+
+
+@kernel
+def node_sets(edges: Edges, program: Ints, veil: Veil) -> Bits:
+    """The entities at every node, (nodes, words). The last row holds the answers."""
+    entities = len(edges.entity_start) - 1
+    words = (entities >> 6) + 1
+    sets = np.zeros((len(program), words), np.int64)
+    for node in range(len(program)):
+        if program[node, OPERATION] == AND:
+            sets[node] = -1
+    for node in range(len(program)):
+        operation, number, parent = program[node]
+        own = sets[node]
+        if operation == ENTITY:
+            own[number >> 6] = 1 << (number & 63)
+        elif operation == PROJECT:
+            project(edges, sets[node - 1], number, veil, own)
+        elif operation == NOT:
+            for word in range(words):
+                own[word] = ~sets[node - 1, word]
+            own[-1] &= ~(-1 << (entities & 63))
+        if parent >= 0 and program[parent, OPERATION] == AND:
+            for word in range(words):
+                sets[parent, word] &= own[word]
+        elif parent >= 0 and program[parent, OPERATION] == OR:
+            for word in range(words):
+                sets[parent, word] |= own[word]
+    return sets
+
+
+@kernel
+def answers_of(edges: Edges, program: Ints, veil: Veil) -> Ints:
+    return members(node_sets(edges, program, veil)[-1])

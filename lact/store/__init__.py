@@ -1,0 +1,1 @@
+"""Run folders and the files that commands write."""

@@ -1,0 +1,67 @@
+"""Files and folders that appear whole or not at all."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from lact.errors import LactError
+
+
+@contextmanager
+def exclusive(lock_file: Path, what: Path) -> Iterator[None]:
+    """Hold `lock_file`, or refuse at once if another command does."""
+    lock = FileLock(lock_file)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise LactError(f"Another command is writing {what}. Wait for it to finish.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def replacing(target: Path, *, resume_key: str | None = None) -> Iterator[Path]:
+    """Yield a path to write a file or folder at, which becomes `target` if the block succeeds.
+
+    With a `resume_key`, what an interrupted block wrote is handed to the next one with that key.
+    """
+    target = target.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f"{target.name}.{resume_key or 'new'}.partial")
+    lock_file = target.with_name(f".{target.name}.lock")
+    with exclusive(lock_file, target):
+        try:
+            if resume_key is None:
+                remove(draft)
+            yield draft
+            if draft.is_dir():
+                remove(target)
+            draft.replace(target)
+        finally:
+            if resume_key is None:
+                remove(draft)
+            lock_file.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing_file(target: Path, *, resume_key: str | None = None) -> Iterator[Path]:
+    """`replacing` for a path that the user named, which may turn out to be a folder or a device."""
+    if target.exists() and not target.is_file():
+        raise LactError(f"{target} is not a regular file. Name a file to write.")
+    with replacing(target, resume_key=resume_key) as draft:
+        yield draft
+
+
+def remove(path: Path) -> None:
+    """Delete a file or folder. A folder is renamed first, so that half of one is never found there."""
+    if not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    discarded = path.with_name(f".{path.name}.discarded")
+    shutil.rmtree(discarded, ignore_errors=True)
+    shutil.rmtree(path.rename(discarded))

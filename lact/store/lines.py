@@ -1,0 +1,50 @@
+"""Text and JSON Lines files, with errors that name the file and line."""
+
+import gzip
+import json
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from lact.errors import LactError
+from lact.store.atomic import replacing_file
+
+
+def _opener(path: Path) -> Callable[..., Any]:
+    return gzip.open if path.suffix == ".gz" else open
+
+
+def read_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """The numbered lines of a UTF-8 file, gzipped or not, without the blank ones."""
+    try:
+        with _opener(path)(path, "rt", encoding="utf-8-sig") as file:
+            for number, line in enumerate(file, 1):
+                if not line.isspace():
+                    yield number, line
+    except UnicodeDecodeError:
+        raise LactError(f"{path} is not UTF-8 text. Save it with the UTF-8 encoding.") from None
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise LactError(f"{path} is not a whole gzip file: {error}") from None
+
+
+def read_rows(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each object of a JSON Lines file, after its place (`file:line`)."""
+    for number, line in read_lines(path):
+        place = f"{path}:{number}"
+        try:
+            row = json.loads(line)
+        except (ValueError, RecursionError) as error:
+            raise LactError(f"{place}: expected one JSON object on each line ({error}).") from None
+        if not isinstance(row, dict):
+            raise LactError(f"{place}: expected one JSON object on each line.")
+        yield place, row
+
+
+def row_line(row: Mapping[str, Any]) -> str:
+    return json.dumps(row) + "\n"
+
+
+def write_rows(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
+    with replacing_file(path) as draft, _opener(path)(draft, "wt", encoding="utf-8") as file:
+        file.writelines(map(row_line, rows))

@@ -1,0 +1,73 @@
+"""Batches without padding: examples lie end to end in one row, and each attends to itself alone."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from transformers import AttentionInterface
+from transformers.integrations.sdpa_attention import sdpa_attention_forward
+
+from lact.corpus.tokens import Codec
+
+IGNORED = -100
+PACKED_ATTENTION = "lact_packed"
+
+
+@dataclass(frozen=True)
+class Packer:
+    codec: Codec
+
+    def __call__(self, rows: list[dict[str, Any]]) -> dict[str, Any]:
+        """Tensors are (1, tokens). Only a completion and its end token have labels."""
+        tokens: list[int] = []
+        labels: list[int] = []
+        lengths = []
+        for row in rows:
+            prompt = self.codec.encode_prompt(row["prompt"])
+            completion = self.codec.encode_completion(row["completion"])
+            tokens += prompt + completion
+            labels += [IGNORED] * len(prompt) + completion
+            lengths.append(len(prompt) + len(completion))
+        difficulties = torch.tensor([row["difficulty"] for row in rows])
+        return {
+            "input_ids": torch.tensor([tokens]),
+            "labels": torch.tensor([labels]),
+            "position_ids": torch.cat([torch.arange(length) for length in lengths])[None],
+            "difficulty": difficulties.repeat_interleave(torch.tensor(lengths))[None],
+            "example_lengths": lengths,
+        }
+
+
+def packed_attention(
+    module: torch.nn.Module,
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    attention_mask: torch.Tensor | None,
+    *,
+    example_lengths: list[int],
+    **options: Any,
+) -> tuple[torch.Tensor, None]:
+    """Causal attention within each example of a (1, heads, tokens, width) row.
+
+    A block-diagonal mask would cost the square of the whole row, and would rule out the flash kernel.
+    """
+    examples = zip(*(each.split(example_lengths, dim=2) for each in (query, key, value)), strict=True)
+    outputs = [sdpa_attention_forward(module, *example, None, **options)[0] for example in examples]
+    return torch.cat(outputs, dim=1), None
+
+
+AttentionInterface.register(PACKED_ATTENTION, packed_attention)
+
+
+def can_pack(model: Any, max_tokens: int) -> bool:
+    """Whether tokens meet through plain causal attention alone. Other models take one example at a time."""
+    config = model.config.get_text_config()
+    layers = set(getattr(config, "layer_types", None) or ())
+    return bool(
+        model.is_backend_compatible()
+        and config._attn_implementation == "sdpa"
+        and not model._is_stateful
+        and layers <= {"full_attention", "sliding_attention"}
+        and (getattr(config, "sliding_window", None) or max_tokens) >= max_tokens
+    )

@@ -1,0 +1,69 @@
+"""How a model is fine-tuned."""
+
+import math
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt
+
+from lact.corpus.settings import CorpusSettings, Words
+
+Precision = Literal["auto", "bf16", "fp32"]
+Shares = tuple[tuple[float, float, float], ...]
+
+PAPER_SHARES = "80/10/10,10/80/10,10/10/80"
+# These change how the work is done and not what is learned, so a run resumes across them.
+OPERATIONAL = frozenset(
+    {"micro_batch_size", "gradient_checkpointing", "zero3", "checkpoint_steps", "logging_steps", "report_to"}
+)
+
+
+def parse_shares(text: str) -> Shares:
+    """Each stage's easy/medium/hard shares, as fractions of their sum."""
+    stages = []
+    for stage in text.split(","):
+        shares = [float(share) for share in stage.split("/")]
+        if len(shares) != 3 or min(shares) < 0 or not 0 < sum(shares) < math.inf:
+            raise ValueError(f"each stage needs easy/medium/hard shares, as in {PAPER_SHARES}")
+        easy, medium, hard = (share / sum(shares) for share in shares)
+        stages.append((easy, medium, hard))
+    return tuple(stages)
+
+
+def _checked_shares(text: str) -> str:
+    parse_shares(text)
+    return text
+
+
+class TrainSettings(CorpusSettings):
+    order: Literal["curriculum", "shuffled"] = "curriculum"
+    """Train in stages, or on the same examples in random order."""
+    shares: Annotated[str, AfterValidator(_checked_shares)] = PAPER_SHARES
+    """Each stage's easy/medium/hard shares."""
+    lora: bool = True
+    """Train a LoRA adapter on all linear layers, and not every weight."""
+    lora_rank: PositiveInt = 16
+    """The adapter's rank. Its alpha is twice that."""
+    learning_rate: PositiveFloat | None = None
+    """AdamW's peak rate. By default 5e-4 with LoRA, and the paper's 3e-6 without."""
+    warmup: float = Field(0.03, ge=0, lt=1)
+    """The share of steps over which the rate rises, before it falls linearly."""
+    batch_size: PositiveInt = 8
+    """Examples in each optimiser step, over all processes."""
+    precision: Precision = "auto"
+    """`auto` is bf16 where the hardware multiplies it natively."""
+    micro_batch_size: PositiveInt | None = None
+    """Examples in each forward pass of each process. By default as many as fit in 8,192 tokens."""
+    gradient_checkpointing: bool | None = None
+    """Recompute activations to save memory. By default on for models of a billion weights or more."""
+    zero3: bool | None = None
+    """Shard with DeepSpeed ZeRO-3. By default on when launched on several GPUs."""
+    checkpoint_steps: PositiveInt | None = None
+    """Steps between checkpoints. By default a twentieth of the run, from 10 to 500."""
+    logging_steps: PositiveInt = 10
+    """Steps between logged losses."""
+    report_to: Words = ()
+    """Trackers that transformers knows, such as tensorboard or wandb."""
+
+    @property
+    def peak_rate(self) -> float:
+        return self.learning_rate or (5e-4 if self.lora else 3e-6)

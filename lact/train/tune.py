@@ -1,0 +1,153 @@
+"""One resumable fine-tuning run, on one process or many."""
+
+import logging
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+import torch
+from datasets import Dataset
+from peft import LoraConfig
+from transformers import AutoConfig, AutoModelForCausalLM
+from trl import SFTConfig
+
+from lact.corpus.tokens import Codec, load_pretrained
+from lact.errors import LactError
+from lact.store.lines import write_rows
+from lact.train.curriculum import training_order
+from lact.train.hardware import uses_bf16, world_size, zero3_config
+from lact.train.packing import PACKED_ATTENTION, Packer, can_pack
+from lact.train.settings import TrainSettings
+from lact.train.trainer import CurriculumTrainer, last_checkpoint
+
+log = logging.getLogger(__name__)
+
+_TOKENS_PER_PASS = 8192
+_LARGE_MODEL = 10**9
+# The other processes wait while the first builds the corpus.
+_WAIT_SECONDS = 12 * 3600
+
+
+class Tuning:
+    """Making one checks the settings against the model and joins the launch's other processes."""
+
+    def __init__(self, settings: TrainSettings, checkpoints: Path) -> None:
+        self._settings = settings
+        skeleton = _skeleton(settings.model)
+        self._packed = can_pack(skeleton, settings.max_tokens)
+        micro_batch_size = _micro_batch_size(settings, self._packed)
+        sharding = zero3_config(settings)
+        on_gpu = torch.cuda.is_available()
+        if sharding and not on_gpu:
+            import deepspeed
+
+            # On a GPU, accelerate does this.
+            deepspeed.init_distributed("gloo", auto_mpi_discovery=False)
+        recompute = settings.gradient_checkpointing
+        try:
+            self._arguments = SFTConfig(
+                output_dir=str(checkpoints),
+                use_cpu=not on_gpu,
+                bf16=uses_bf16(settings.precision),
+                deepspeed=deepcopy(sharding),
+                ddp_timeout=_WAIT_SECONDS,
+                ddp_find_unused_parameters=False,
+                seed=settings.seed,
+                num_train_epochs=1,
+                learning_rate=settings.peak_rate,
+                warmup_steps=settings.warmup,
+                per_device_train_batch_size=micro_batch_size,
+                gradient_accumulation_steps=settings.batch_size // (world_size() * micro_batch_size),
+                gradient_checkpointing=skeleton.num_parameters() >= _LARGE_MODEL
+                if recompute is None
+                else recompute,
+                train_sampling_strategy="sequential",
+                dataset_kwargs={"skip_prepare_dataset": True},
+                remove_unused_columns=False,
+                max_length=None,
+                dataloader_pin_memory=on_gpu,
+                disable_tqdm=True,
+                logging_steps=settings.logging_steps,
+                logging_nan_inf_filter=False,
+                report_to=list(settings.report_to),
+            )
+        except ValueError as error:
+            raise LactError(f"These training settings cannot be used: {error}") from None
+        if self._arguments.n_gpu > 1:
+            log.warning("Training on one GPU. To use them all, start with `accelerate launch`.")
+            self._arguments._n_gpu = 1
+
+    @property
+    def shards(self) -> int:
+        """Into how many parts DeepSpeed cuts a checkpoint; 0 without it."""
+        return world_size() if self._arguments.deepspeed_plugin else 0
+
+    def train(self, corpus: Dataset, codec: Codec) -> CurriculumTrainer:
+        """Train from the last whole checkpoint, if there is one, to the end."""
+        settings, arguments = self._settings, self._arguments
+        order = training_order(corpus.data["difficulty"].to_numpy(), settings)
+        steps = order.size // settings.batch_size
+        arguments.save_steps = settings.checkpoint_steps or min(max(steps // 20, 10), 500)
+        # Trained weights stay in fp32, where a small update is not rounded away. DeepSpeed keeps its own copy.
+        half = arguments.bf16 and (settings.lora or self.shards)
+        model = load_pretrained(
+            AutoModelForCausalLM,
+            settings.model,
+            dtype=torch.bfloat16 if half else torch.float32,
+            attn_implementation=PACKED_ATTENTION if self._packed else None,
+        )
+        model.generation_config.eos_token_id = codec.stop_tokens
+        adapter = LoraConfig(
+            task_type="CAUSAL_LM",
+            r=settings.lora_rank,
+            lora_alpha=2 * settings.lora_rank,
+            target_modules="all-linear",
+        )
+        trainer = CurriculumTrainer(
+            model=model,
+            args=arguments,
+            train_dataset=corpus.select(order.ravel(), keep_in_memory=True),
+            data_collator=Packer(codec),
+            processing_class=deepcopy(codec.tokenizer),
+            peft_config=adapter if settings.lora else None,
+            steps_per_stage=steps // len(order),
+        )
+        checkpoint = last_checkpoint(Path(arguments.output_dir))
+        log.info(
+            "%s %d steps on %d examples.",
+            f"Resuming {checkpoint}:" if checkpoint else "Training",
+            steps,
+            order.size,
+        )
+        trainer.train(resume_from_checkpoint=checkpoint)
+        return trainer
+
+
+def save_result(trainer: CurriculumTrainer, folder: Path) -> None:
+    """Every process calls this, since ZeRO-3 gathers the weights, and the first one writes."""
+    trainer.save_model(str(folder))
+    if trainer.is_world_process_zero():
+        # A pickle, which nothing needs.
+        (folder / "training_args.bin").unlink()
+        write_rows(folder / "log.jsonl", trainer.state.log_history)
+
+
+def _skeleton(name: str) -> Any:
+    """The model without its weights."""
+    config = load_pretrained(AutoConfig, name)
+    try:
+        with torch.device("meta"):
+            return AutoModelForCausalLM.from_config(config)
+    except ValueError:
+        raise LactError(f"{name} is not a causal language model.") from None
+
+
+def _micro_batch_size(settings: TrainSettings, packed: bool) -> int:
+    per_process, rest = divmod(settings.batch_size, world_size())
+    if rest or per_process % (settings.micro_batch_size or 1):
+        raise LactError(
+            f"The batch size {settings.batch_size} must be a multiple of the number of processes "
+            f"({world_size()}) times the micro-batch size ({settings.micro_batch_size or 1})."
+        )
+    most = (settings.micro_batch_size or max(_TOKENS_PER_PASS // settings.max_tokens, 1)) if packed else 1
+    return max(size for size in range(1, most + 1) if per_process % size == 0)
