@@ -40,7 +40,7 @@ def launch(app: App, arguments: list[str] | None = None) -> None:
     # The libraries draw a progress bar for every file they read.
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "0" if sys.stderr.isatty() else "1")
     logger = logging.getLogger("lact")
-    logger.handlers = [logging.StreamHandler()]
+    logger.addHandler(handler := logging.StreamHandler())
     logger.setLevel(logging.INFO)
     logger.propagate = False
     try:
@@ -54,3 +54,6 @@ def launch(app: App, arguments: list[str] | None = None) -> None:
 
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(1)
+    finally:
+        logger.removeHandler(handler)
+        logger.propagate = True

@@ -12,9 +12,15 @@ from lact.graph.names import quote
 from lact.store.lines import read_lines
 
 SUFFIXES = (".tsv", ".tsv.gz", ".txt", ".txt.gz")
-_HEADER_WORDS = {
-    *("head", "relation", "tail", "subject", "predicate", "object", "source", "type", "target"),
-    *("id", "label", "name", "entity", "attribute", "value"),
+_COLUMN_NAMES = {
+    "head": {"head", "subject", "source"},
+    "relation": {"relation", "predicate", "type"},
+    "tail": {"tail", "object", "target"},
+    "id": {"id", "entity", "relation"},
+    "label": {"label", "name"},
+    "entity": {"entity", "id"},
+    "attribute": {"attribute"},
+    "value": {"value"},
 }
 _SPREADSHEET_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 
@@ -92,11 +98,18 @@ def _read_table(path: Path | None, *columns: str) -> Iterator[tuple[int, list[st
                     f"{path}:{number}: expected {width} tab-separated fields ({', '.join(columns)}), "
                     f"but found {quote(line.rstrip()[:120])}."
                 )
-        if not (first and _HEADER_WORDS.issuperset(map(str.lower, fields))):
+        if not (first and _is_header(fields, columns, f"{path}:{number}")):
             yield number, fields
-        elif "relation" in columns and fields[1].lower() not in ("relation", "predicate", "type"):
-            raise LactError(f"{path}:{number}: the columns must be in the order {', '.join(columns)}.")
         first = False
+
+
+def _is_header(fields: list[str], columns: tuple[str, ...], place: str) -> bool:
+    words, names = [field.lower() for field in fields], [_COLUMN_NAMES[column] for column in columns]
+    if all(word in own for word, own in zip(words, names, strict=True)):
+        return True
+    if all(own.intersection(words) for own in names):
+        raise LactError(f"{place}: the columns must be in the order {', '.join(columns)}.")
+    return False
 
 
 def _unquoted(field: str) -> str:

@@ -36,8 +36,8 @@ log = logging.getLogger(__name__)
 
 MAX_CHANGED_ANSWERS = 100
 _ATTEMPTS_PER_TASK = 512
-# A type is given up when 51,200 attempts in a row find fewer than 25 new queries.
-_TASKS_PER_CHECK, _LEAST_FOUND_PER_CHECK = 100, 25
+# A type is given up when 204,800 attempts in a row find fewer than 10 new queries.
+_TASKS_PER_CHECK, _LEAST_FOUND_PER_CHECK = 400, 10
 
 
 def sample_numbers(graph: Graph, split: Split, type_: str, count: int, seed: int) -> Ints:

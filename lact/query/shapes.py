@@ -10,25 +10,25 @@ def _p(source: Query) -> Query:
     return Project(0, source)
 
 
-_1P = _p(Entity(0))
-_2P = _p(_1P)
-_DE_MORGAN = Not(And((Not(_1P), Not(_1P))))
+# Distinct anchors, or decomposition would merge the branches of a union.
+_A, _B, _C = (_p(Entity(number)) for number in range(3))
+_DE_MORGAN = Not(And((Not(_A), Not(_B))))
 
 SHAPES: dict[str, Query] = {
-    "1p": _1P,
-    "2p": _2P,
-    "3p": _p(_2P),
-    "2i": And((_1P, _1P)),
-    "3i": And((_1P, _1P, _1P)),
-    "pi": And((_2P, _1P)),
-    "ip": _p(And((_1P, _1P))),
-    "2u": Or((_1P, _1P)),
-    "up": _p(Or((_1P, _1P))),
-    "2in": And((_1P, Not(_1P))),
-    "3in": And((_1P, _1P, Not(_1P))),
-    "inp": _p(And((_1P, Not(_1P)))),
-    "pin": And((_2P, Not(_1P))),
-    "pni": And((Not(_2P), _1P)),
+    "1p": _A,
+    "2p": _p(_A),
+    "3p": _p(_p(_A)),
+    "2i": And((_A, _B)),
+    "3i": And((_A, _B, _C)),
+    "pi": And((_p(_A), _B)),
+    "ip": _p(And((_A, _B))),
+    "2u": Or((_A, _B)),
+    "up": _p(Or((_A, _B))),
+    "2in": And((_A, Not(_B))),
+    "3in": And((_A, _B, Not(_C))),
+    "inp": _p(And((_A, Not(_B)))),
+    "pin": And((_p(_A), Not(_B))),
+    "pni": And((Not(_p(_A)), _B)),
     "2u-DM": _DE_MORGAN,
     "up-DM": _p(_DE_MORGAN),
 }

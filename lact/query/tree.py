@@ -1,6 +1,6 @@
 """The query tree that every syntax parses to."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from lact.errors import LactError
@@ -60,12 +60,6 @@ def map_children(query: Query, change: Callable[[Query], Query]) -> Query:
     if isinstance(query, Not):
         return Not(change(query.branch))
     return combine(type(query), [change(branch) for branch in query.branches])
-
-
-def post_order(query: Query) -> Iterator[Query]:
-    for child in children(query):
-        yield from post_order(child)
-    yield query
 
 
 def signature(query: Query, *, shape_only: bool = False) -> str:

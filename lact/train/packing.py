@@ -52,9 +52,14 @@ def packed_attention(
 
     A block-diagonal mask would cost the square of the whole row, and would rule out the flash kernel.
     """
-    examples = zip(*(each.split(example_lengths, dim=2) for each in (query, key, value)), strict=True)
-    outputs = [sdpa_attention_forward(module, *example, None, **options)[0] for example in examples]
-    return torch.cat(outputs, dim=1), None
+    # The CPU's attention kernel is several times quicker in fp32 than in bf16.
+    dtype = torch.float32 if value.device.type == "cpu" else value.dtype
+    examples = zip(
+        *(each.to(dtype).split(example_lengths, dim=2) for each in (query, key, value)), strict=True
+    )
+    with torch.autocast("cpu", enabled=False):
+        outputs = [sdpa_attention_forward(module, *example, None, **options)[0] for example in examples]
+    return torch.cat(outputs, dim=1).to(value.dtype), None
 
 
 AttentionInterface.register(PACKED_ATTENTION, packed_attention)

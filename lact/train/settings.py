@@ -1,16 +1,26 @@
 """How a model is fine-tuned."""
 
 import math
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt
 
 from lact.corpus.settings import CorpusSettings, Words
+from lact.query.shapes import IN_DISTRIBUTION_TYPES
 
 Precision = Literal["auto", "bf16", "fp32"]
 Shares = tuple[tuple[float, float, float], ...]
 
 PAPER_SHARES = "80/10/10,10/80/10,10/10/80"
+# Section 5.1. The learning rate follows from `lora`, so that a recipe run with --lora gets one that suits.
+PAPER: dict[str, Any] = {
+    "model": "meta-llama/Llama-2-7b-hf",
+    "lora": False,
+    "batch_size": 128,
+    "max_tokens": 4096,
+    "shares": PAPER_SHARES,
+    "types": IN_DISTRIBUTION_TYPES,
+}
 # These change how the work is done and not what is learned, so a run resumes across them.
 OPERATIONAL = frozenset(
     {"micro_batch_size", "gradient_checkpointing", "zero3", "checkpoint_steps", "logging_steps", "report_to"}

@@ -1,6 +1,7 @@
 """One resumable fine-tuning run, on one process or many."""
 
 import logging
+import os
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import torch
 from datasets import Dataset
 from peft import LoraConfig
 from transformers import AutoConfig, AutoModelForCausalLM
+from transformers.integrations import get_available_reporting_integrations
 from trl import SFTConfig
 
 from lact.corpus.tokens import Codec, load_pretrained
@@ -24,6 +26,7 @@ log = logging.getLogger(__name__)
 
 _TOKENS_PER_PASS = 8192
 _LARGE_MODEL = 10**9
+_USERS_TENSORBOARD = os.environ.get("TENSORBOARD_LOGGING_DIR")
 # The other processes wait while the first builds the corpus.
 _WAIT_SECONDS = 12 * 3600
 
@@ -43,6 +46,10 @@ class Tuning:
 
             # On a GPU, accelerate does this.
             deepspeed.init_distributed("gloo", auto_mpi_discovery=False)
+        # TensorBoard would write among the checkpoints, which are deleted at the end.
+        os.environ["TENSORBOARD_LOGGING_DIR"] = _USERS_TENSORBOARD or str(checkpoints.parent / "tensorboard")
+        trackers = [name for name in settings.report_to if name != "none"]
+        _check_trackers(trackers)
         recompute = settings.gradient_checkpointing
         try:
             self._arguments = SFTConfig(
@@ -52,6 +59,7 @@ class Tuning:
                 deepspeed=deepcopy(sharding),
                 ddp_timeout=_WAIT_SECONDS,
                 ddp_find_unused_parameters=False,
+                run_name=checkpoints.resolve().parent.name,
                 seed=settings.seed,
                 num_train_epochs=1,
                 learning_rate=settings.peak_rate,
@@ -69,7 +77,7 @@ class Tuning:
                 disable_tqdm=True,
                 logging_steps=settings.logging_steps,
                 logging_nan_inf_filter=False,
-                report_to=list(settings.report_to),
+                report_to=trackers,
             )
         except ValueError as error:
             raise LactError(f"These training settings cannot be used: {error}") from None
@@ -130,6 +138,12 @@ def save_result(trainer: CurriculumTrainer, folder: Path) -> None:
         # A pickle, which nothing needs.
         (folder / "training_args.bin").unlink()
         write_rows(folder / "log.jsonl", trainer.state.log_history)
+
+
+def _check_trackers(names: list[str]) -> None:
+    installed = get_available_reporting_integrations()
+    if missing := [name for name in names if name not in installed]:
+        raise LactError(f"The tracker {missing[0]} is not installed. Installed: {', '.join(installed) or 'none'}.")
 
 
 def _skeleton(name: str) -> Any:

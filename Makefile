@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: install demo test lint test-deepspeed test-vllm
+
+install: .venv/has-dev
+
+demo: install
+	$(BIN)/lact demo -o runs/demo
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test-deepspeed: install .venv/has-deepspeed
+	$(BIN)/pytest -m deepspeed
+
+# vLLM's wheel needs a GPU.
+test-vllm: install .venv/has-vllm
+	$(BIN)/pytest -m vllm
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/has-%: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[$*]"
+	touch $@

@@ -1,0 +1,63 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import httpx
+import pytest
+
+import lact
+from tests.support import free_port, read_jsonl, run_python
+
+pytestmark = pytest.mark.vllm
+
+
+@pytest.fixture
+def expected(test_queries, tmp_path):
+    def with_transformers(run):
+        lact.answer_queries(
+            run, test_queries, tmp_path / "expected.jsonl", backend="transformers", precision="fp32"
+        )
+        rows = read_jsonl(tmp_path / "expected.jsonl")
+        assert sum(bool(row["generated"]) for row in rows) > len(rows) / 2
+        return rows
+
+    return with_transformers
+
+
+@pytest.mark.parametrize("name", ["tuned_run", "adapter_run"])
+def test_vllm_gives_the_answers_of_transformers(request, name, expected, test_queries):
+    run = request.getfixturevalue(name)
+    options = ["--queries", test_queries, "--backend", "vllm", "--precision", "fp32", "--json"]
+    result = run_python("-m", "lact.cli.evaluate", run, *options)
+    assert json.loads(result.stdout)["types"]["1p"]["queries"] == 3
+    (predictions,) = run.glob("predictions/*.jsonl")
+    assert read_jsonl(predictions) == expected(run)
+
+
+def test_a_vllm_server_gives_them_too(tuned_run, expected, test_queries, tmp_path):
+    port = free_port()
+    command = [
+        sys.executable,
+        "-m",
+        "vllm.entrypoints.openai.api_server",
+        "--model",
+        str(tuned_run / "model"),
+    ]
+    command += ["--host", "127.0.0.1", "--port", str(port), "--dtype", "float32", "--enforce-eager"]
+    server = subprocess.Popen(command, start_new_session=True)
+    try:
+        for _ in range(300):
+            assert server.poll() is None
+            try:
+                httpx.get(f"http://127.0.0.1:{port}/health")
+                break
+            except httpx.TransportError:
+                time.sleep(1)
+        lact.answer_queries(tuned_run, test_queries, tmp_path / "p.jsonl", server=f"http://127.0.0.1:{port}")
+    finally:
+        os.killpg(server.pid, signal.SIGKILL)
+        server.wait()
+    assert read_jsonl(tmp_path / "p.jsonl") == expected(tuned_run)

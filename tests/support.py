@@ -1,0 +1,139 @@
+"""Graphs, queries and an executor for the tests, sharing no logic with the package."""
+
+import json
+import os
+import random
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import strategies as st
+
+from lact.graph.build import build_graph
+from lact.query.tree import And, Entity, Not, Or, Project, combine
+
+ROOT = Path(__file__).parent.parent
+DATA = Path(os.environ.get("LACT_DATA", "missing"))
+needs_data = pytest.mark.skipif("LACT_DATA" not in os.environ, reason="LACT_DATA is not set")
+
+TINY_TRAINING = {
+    "examples": 96,
+    "batch_size": 8,
+    "max_tokens": 160,
+    "precision": "fp32",
+    "learning_rate": 3e-3,
+}
+
+
+def random_triples(seed=0, entities=70, relations=4, count=520):
+    """Splits of distinct triples. The entities span more than one word of a bit set."""
+    draw = random.Random(seed)
+    ring = [(f"e{n}", f"r{n % relations}", f"e{(n + 1) % entities}") for n in range(entities)]
+    more = [
+        (f"e{draw.randrange(entities)}", f"r{draw.randrange(relations)}", f"e{draw.randrange(entities)}")
+        for _ in range(count)
+    ]
+    triples = list(dict.fromkeys(ring + more))
+    held = len(triples) // 8
+    return {"train": triples[: -2 * held], "valid": triples[-2 * held : -held], "test": triples[-held:]}
+
+
+def make_graph(triples, labels=None):
+    return build_graph(triples if isinstance(triples, dict) else {"train": triples}, {}, labels or {}, {})
+
+
+def write_graph(folder, tables):
+    for name, rows in tables.items():
+        path = folder / f"{name}.tsv"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("".join("\t".join(row) + "\n" for row in rows), encoding="utf-8")
+    return folder
+
+
+def named_triples(graph, split):
+    entities, relations = graph.entities.ids, graph.relations.ids
+    return [(entities[h], relations[r], entities[t]) for h, r, t in graph.triples[split].tolist()]
+
+
+def numbered(graph, *splits):
+    return {tuple(row) for split in splits for row in graph.triples[split].tolist()}
+
+
+def undirected(facts):
+    """Rows of (source, directed relation, target) as the graph's own triples."""
+    return {(t, r // 2, s) if r % 2 else (s, r // 2, t) for s, r, t in facts.tolist()}
+
+
+def plain_answers(query, triples, entities):
+    match query:
+        case Entity(number):
+            return {number}
+        case Project(relation, source):
+            sources = plain_answers(source, triples, entities)
+            pairs = [(t, h) if relation % 2 else (h, t) for h, r, t in triples if r == relation // 2]
+            return {target for start, target in pairs if start in sources}
+        case Not(branch):
+            return set(range(entities)) - plain_answers(branch, triples, entities)
+        case And(branches):
+            return set.intersection(*(plain_answers(each, triples, entities) for each in branches))
+        case Or(branches):
+            return set.union(*(plain_answers(each, triples, entities) for each in branches))
+
+
+def queries(entities=70, relations=4, negation=True):
+    def grow(smaller):
+        branches = st.lists(smaller, min_size=2, max_size=3)
+        return st.one_of(
+            st.builds(Project, st.integers(0, 2 * relations - 1), smaller),
+            st.builds(combine, st.sampled_from([And, Or]), branches),
+            *([st.builds(Not, smaller)] if negation else []),
+        )
+
+    anchors = st.builds(Entity, st.integers(0, entities - 1))
+    hops = st.builds(Project, st.integers(0, 2 * relations - 1), anchors)
+    return st.recursive(anchors | hops, grow, max_leaves=8)
+
+
+def read_jsonl(path):
+    return [json.loads(line) for line in Path(path).read_text().splitlines()]
+
+
+def write_jsonl(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def as_options(settings):
+    flags = {True: "--{}", False: "--no-{}"}
+    return [
+        (flags[value] if isinstance(value, bool) else f"--{{}}={value}").format(name.replace("_", "-"))
+        for name, value in settings.items()
+    ]
+
+
+def run_python(*arguments, check=True, **variables):
+    """Run this environment's Python, with its programs on the path and its sockets on loopback."""
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = os.environ | {"PATH": path, "GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"} | variables
+    command = [sys.executable, *map(str, arguments)]
+    result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600)
+    assert not check or result.returncode == 0, result.stderr[-4000:]
+    return result
+
+
+def accelerate_launch(*options):
+    address = ["--main_process_ip", "127.0.0.1", "--main_process_port", free_port()]
+    return ["-m", "accelerate.commands.launch", *address, *options]
+
+
+def torchrun(processes):
+    address = ["--master-addr", "127.0.0.1", "--master-port", free_port()]
+    return ["-m", "torch.distributed.run", "--nproc-per-node", processes, *address]
