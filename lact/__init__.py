@@ -1,4 +1,4 @@
-"""Logical queries over incomplete knowledge graphs. The API loads on first use, so importing this is quick."""
+"""Logical queries over incomplete knowledge graphs. The API loads on first use."""
 
 import os
 from importlib import import_module

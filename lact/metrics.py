@@ -46,7 +46,7 @@ def hard_ranks(prediction: Prediction, easy: Collection[int], hard: Collection[i
 
 
 def easy_f1(prediction: Prediction, easy: set[int], hard: set[int]) -> float:
-    """F1 of the model's own list against the easy answers. Hard answers are ignored; invented ones are wrong."""
+    """F1 of the model's own list against the easy answers. Hard ones are ignored; invented ones are wrong."""
     listed = set(prediction.answers if prediction.generated is None else prediction.generated) - (hard - easy)
     return 2 * len(listed & easy) / (len(listed) + prediction.invented + len(easy))
 

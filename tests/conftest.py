@@ -32,7 +32,8 @@ def tiny_model(tmp_path_factory):
     from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
 
     words = ByteLevelBPETokenizer()
-    text = 'Use the facts. End with "Answers: a; b".\nQuestion: inverse (r of e) -> and or not #1 =\nSteps:\nAnswers:'
+    text = 'Use the facts. End with "Answers: a; b".\n'
+    text += "Question: inverse (r of e) -> and or not #1 =\nSteps:\nAnswers:"
     words.train_from_iterator(
         [text, " ".join(f"e{n};" for n in range(70))] * 2, vocab_size=400, special_tokens=["<s>", "</s>"]
     )

@@ -2,16 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from importlib import import_module
 
 import numpy as np
 
-from lact.answer.backend import Backend, Request, backend_name
-from lact.answer.model import Model
-from lact.answer.settings import AnswerSettings
+from lact.answer.backend import Backend, Request
+from lact.answer.speaker import Speaker
 from lact.corpus.prompter import Prompter, Reading
-from lact.corpus.tokens import Codec
 from lact.graph.edges import Edges
 from lact.graph.graph import Vocabulary
 from lact.query.execute import certain_answers, execute
@@ -33,53 +29,40 @@ class Outcome:
 
 
 class Answerer:
-    """Gives the known answers alone."""
+    """Answers from the edges of one `observed` setting and, if there is one, a language model."""
 
-    def __init__(self, edges: Edges) -> None:
+    def __init__(self, vocabulary: Vocabulary, edges: Edges, speaker: Speaker | None) -> None:
         self.edges = edges
-
-    def answer(self, queries: Sequence[Query]) -> Iterator[Outcome]:
-        return (Outcome(execute(query, self.edges).tolist(), []) for query in queries)
-
-
-class ModelAnswerer(Answerer):
-    def __init__(self, vocabulary: Vocabulary, edges: Edges, model: Model, settings: AnswerSettings) -> None:
-        super().__init__(edges)
-        self.model = model
-        self._settings = settings
         self._vocabulary = vocabulary
-
-    @cached_property
-    def _prompter(self) -> Prompter:
-        model = self.model
-        return Prompter(self._vocabulary, self.edges, model.prompting, model.templates, Codec(model.name))
-
-    @cached_property
-    def _backend(self) -> Backend:
-        name = backend_name(self._settings)
-        kind = getattr(import_module(f"lact.answer.{name}_backend"), f"{name.title()}Backend")
-        backend: Backend = kind(self.model, self._prompter.codec, self._settings)
-        return backend
+        self._speaker = speaker
+        self._prompter: Prompter | None = None
 
     def answer(self, queries: Sequence[Query]) -> Iterator[Outcome]:
-        start = 0
-        while start < len(queries):
-            chunk = queries[start : start + self._backend.chunk_size]
-            yield from self._answer_chunk(chunk)
-            start += len(chunk)
+        speaker = self._speaker
+        if speaker is None:
+            yield from (Outcome(execute(query, self.edges).tolist(), []) for query in queries)
+        elif queries:
+            model, size = speaker.model, speaker.backend.chunk_size
+            self._prompter = self._prompter or Prompter(
+                self._vocabulary, self.edges, model.prompting, model.templates, speaker.codec
+            )
+            for start in range(0, len(queries), size):
+                yield from self._answer_chunk(queries[start : start + size], self._prompter, speaker.backend)
 
-    def _answer_chunk(self, queries: Sequence[Query]) -> Iterator[Outcome]:
-        prompts = [self._prompter.prompt(query) for query in queries]
+    def _answer_chunk(
+        self, queries: Sequence[Query], prompter: Prompter, backend: Backend
+    ) -> Iterator[Outcome]:
+        prompts = [prompter.prompt(query) for query in queries]
         requests = [Request(prompt.text, prompt.completion_tokens) for prompt in prompts if prompt]
-        generations = iter(self._backend.generate(requests) if requests else ())
-        nothing = Reading([], [], False if self.model.prompting.decompose else None)
+        generations = iter(backend.generate(requests) if requests else ())
+        nothing = Reading([], [], False if prompter.settings.decompose else None)
         for query, prompt in zip(queries, prompts, strict=True):
             known = execute(query, self.edges)
             if prompt is None:
                 yield Outcome(known.tolist(), [], None, nothing, "over_long")
                 continue
             text, finished = next(generations)
-            reading = self._prompter.read(prompt, text, finished=finished)
+            reading = prompter.read(prompt, text, finished=finished)
             if reading is None:
                 yield Outcome(known.tolist(), [], text, nothing, "unparsed")
                 continue

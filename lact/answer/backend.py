@@ -1,12 +1,9 @@
 """The one interface to a language model: greedy completions of prompts."""
 
 from collections.abc import Sequence
-from importlib.util import find_spec
 from typing import NamedTuple, Protocol
 
-from lact.answer.settings import AnswerSettings
 from lact.corpus.tokens import Codec
-from lact.errors import LactError
 
 
 class Request(NamedTuple):
@@ -28,15 +25,3 @@ class Backend(Protocol):
     chunk_size: int  # how many requests keep it busy; predictions are saved after each chunk
 
     def generate(self, requests: Sequence[Request]) -> list[Generation]: ...
-
-
-def backend_name(settings: AnswerSettings) -> str:
-    if (settings.backend == "server") != bool(settings.server) and settings.backend != "auto":
-        raise LactError("--backend server and --server URL go together.")
-    if settings.backend != "auto":
-        return settings.backend
-    if settings.server:
-        return "server"
-    import torch
-
-    return "vllm" if torch.cuda.is_available() and find_spec("vllm") else "transformers"

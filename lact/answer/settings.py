@@ -25,5 +25,5 @@ class AnswerSettings(BaseSettings):
     """GPUs that vLLM spreads the model over."""
     precision: Precision = "auto"
     """`auto` is bf16 where the hardware multiplies it natively."""
-    max_tokens: int | None = Field(None, ge=32, le=1_000_000)
+    max_tokens: int | None = Field(default=None, ge=32, le=1_000_000)
     """The most tokens in a prompt and its completion together. By default, as in training."""

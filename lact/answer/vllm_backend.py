@@ -1,6 +1,7 @@
 """Generation with vLLM in this process."""
 
 from collections.abc import Sequence
+from multiprocessing.util import Finalize
 
 import torch
 
@@ -39,6 +40,8 @@ class VllmBackend:
             generation_config="vllm",
             enforce_eager=not on_gpu,
         )
+        # At exit, multiprocessing may wait for the engine's process before vLLM has told it to stop.
+        Finalize(self, self._engine.llm_engine.engine_core.shutdown, exitpriority=0)
 
     def generate(self, requests: Sequence[Request]) -> list[Generation]:
         from vllm import SamplingParams

@@ -95,8 +95,8 @@ def _check_feasible(model: str, overrides: Mapping[str, Any]) -> None:
     advice = f"accelerate launch {shlex.quote(sys.argv[0])} {GPU_OVERRIDES if on_gpu else CPU_OVERRIDES}"
     if not on_gpu and not {"model", "examples"} <= overrides.keys():
         raise LactError(
-            "There is no GPU, and the paper's settings take 80 A100-hours. On a CPU, set --model and --examples. "
-            f"These overrides run on two cores in under an hour:\n  {advice}"
+            "There is no GPU, and the paper's settings take 80 A100-hours. "
+            f"On a CPU, set --model and --examples. These overrides run on two cores:\n  {advice}"
         )
     try:
         context_length(model)
@@ -108,7 +108,7 @@ def _check_feasible(model: str, overrides: Mapping[str, Any]) -> None:
 
 
 def _become_lact_eval(arguments: list[str]) -> None:
-    """Only a new process has all the GPU's memory back, and none of the launcher's settings for vLLM to trip on."""
+    """A new process has the GPU's memory back, and none of the launcher's variables to mislead vLLM."""
     log.info("lact-eval %s", shlex.join(arguments))
     atexit._run_exitfuncs()  # Trackers upload what they hold.
     environment = {

@@ -22,7 +22,7 @@ def write_dataset(folder: Path, batches: Iterable[list[Row]]) -> None:
             writer.write_batch({column: [row[column] for row in rows] for column in features})
         writer.finalize()
     DatasetInfo(features=features).write_to_directory(str(folder))
-    state = {
+    state: dict[str, object] = {
         "_data_files": [{"filename": _DATA_FILE}],
         "_fingerprint": uuid4().hex[:16],
         "_format_columns": None,

@@ -67,7 +67,6 @@ class Prompter:
         completion_tokens = self.codec.count(lead) + settings.answer_budget
         room = settings.max_tokens - self.codec.overhead - completion_tokens
         question = self.wording.question(query)
-        relation_order = list(dict.fromkeys(step.relation for step in steps))
 
         limit = settings.max_tokens * 4 if settings.over_limit == "drop" else settings.max_tokens // 2
         context_limit = limit if settings.context_facts is None else settings.context_facts
@@ -77,7 +76,7 @@ class Prompter:
             facts = evidence.facts[:count]
             if settings.fact_format == "triples":
                 return self.templates.render_prompt(self.wording.triple_facts(facts), question)
-            return self.templates.render_prompt(self.wording.grouped_facts(facts, relation_order), question)
+            return self.templates.render_prompt(self.wording.grouped_facts(facts, steps), question)
 
         count = len(evidence.facts)
         if settings.over_limit == "fit":

@@ -39,7 +39,7 @@ class PromptSettings(BaseSettings):
     """`paper` shows known facts alone."""
     decompose: bool = True
     """Write the binary tree decomposition before the answers."""
-    max_tokens: int = Field(1024, ge=32, le=1_000_000)
+    max_tokens: int = Field(default=1024, ge=32, le=1_000_000)
     """The most tokens in a prompt and its completion together."""
     answer_tokens: PositiveInt | None = None
     """Tokens kept for the answer list. By default a fifth of the limit, and at most 512."""
@@ -60,15 +60,15 @@ class CorpusSettings(PromptSettings):
     """A causal language model, by its name on the Hugging Face Hub or its folder."""
     templates: Path | None = None
     """A folder with your own prompt.jinja, decomposed.jinja or direct.jinja."""
-    examples: int = Field(3000, ge=3)
+    examples: int = Field(default=3000, ge=3)
     """How many training examples to draw."""
     types: Annotated[Words, AfterValidator(check_types)] = TYPES
     """The query types to draw, separated by commas."""
-    hidden_share: float = Field(0.1, ge=0, lt=1)
+    hidden_share: float = Field(default=0.1, ge=0, lt=1)
     """The share of training edges hidden from each example's evidence."""
     redraws: NonNegativeInt = 4
     """How many more times to draw the hidden edges while they hide no answer."""
     max_answers: PositiveInt = 100
     """The most answers that a completion lists."""
-    seed: int = Field(0, ge=0, lt=2**32)
+    seed: int = Field(default=0, ge=0, lt=2**32)
     """Fixes the queries, the hidden edges and the order of training."""

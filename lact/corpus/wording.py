@@ -63,15 +63,19 @@ class Wording:
             worded.append((f"#{position}", text))
         return worded
 
-    def grouped_facts(self, facts: Ints, relation_order: Sequence[int]) -> str:
+    def grouped_facts(self, facts: Ints, steps: Sequence[Step]) -> str:
         """A block for each relation, and a line for the sources that share their targets.
 
-        Relations outside `relation_order` come first. Entities stand in order of number, so their place
-        does not give away which of them are answers.
+        The query's relations come last and its anchors first, each in the order of the steps. Other
+        entities stand in order of number, so their place does not give away which of them are answers.
         """
         if not len(facts):
             return ""
-        sources, relations, targets = facts[np.lexsort((facts[:, 2], facts[:, 0], facts[:, 1]))].T
+        source_order = facts[:, 0].copy()
+        for position, step in enumerate(steps):
+            if step.operation == "project" and isinstance(anchor := step.operands[0], Entity):
+                source_order[source_order == anchor.number] = position - len(steps)
+        sources, relations, targets = facts[np.lexsort((facts[:, 2], source_order, facts[:, 1]))].T
         new_line = (sources[1:] != sources[:-1]) | (relations[1:] != relations[:-1])
         bounds = [0, *(new_line.nonzero()[0] + 1).tolist(), len(facts)]
         starts = bounds[:-1]
@@ -87,7 +91,7 @@ class Wording:
             blocks.setdefault(relation, {}).setdefault(SEPARATOR.join(target_names[start:stop]), []).append(
                 source
             )
-        for relation in relation_order:
+        for relation in dict.fromkeys(step.relation for step in steps):
             if relation in blocks:
                 blocks[relation] = blocks.pop(relation)
         pieces = []

@@ -137,7 +137,7 @@ def _explain(
             top = len(pending)
             for child in range(node):
                 if program[child, PARENT] == node and contains(sets[child], entity) == inside:
-                    pending.insert(top, (child, entity))
+                    pending.insert(top, (np.int64(child), entity))
                     if one_is_enough:
                         break
     return place

@@ -45,6 +45,13 @@ def geo_graph() -> Graph:
     # Smallest first, so that the largest of a country's cities with one name stays.
     by_size = sorted(source.get_cities().values(), key=lambda city: (city["population"], city["geonameid"]))
     cities: dict[tuple[str, str], Any] = {(city["countrycode"], city["name"]): city for city in by_size}
+    # The table of countries spells some capitals another way, such as Asuncion for Asunción.
+    capitals = {iso: country["capital"].strip() for iso, country in countries.items()}
+    also_called = {
+        city["countrycode"]: city
+        for city in cities.values()
+        if capitals.get(city["countrycode"]) in city["alternatenames"]
+    }
     currencies = {country["currencycode"]: country["currencyname"] for country in countries.values()}
     namesakes = Counter(currencies.values())
 
@@ -59,8 +66,9 @@ def geo_graph() -> Graph:
         facts.link(name, "continent", {continents[country["continentcode"]]["name"]} - {name})
         facts.link(name, "currency", [country["currencycode"]])
         facts.link(name, "language", [tag.partition("-")[0] for tag in country["languages"].split(",")])
-        if capital := country["capital"].strip():
-            facts.link(name, "capital", [facts.add_city(capital, country, cities.get((iso, capital)))])
+        if capital := capitals[iso]:
+            city = cities.get((iso, capital)) or also_called.get(iso)
+            facts.link(name, "capital", [facts.add_city(city["name"] if city else capital, country, city)])
         sizes = {"population": country["population"], "area": country["areakm2"]}
         facts.values += [(name, attribute, value) for attribute, value in sizes.items() if value]
     for (iso, name), city in sorted(cities.items()):

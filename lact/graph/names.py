@@ -8,7 +8,7 @@ from functools import cached_property
 from lact.errors import LactError
 
 
-def quote(text: str) -> str:
+def quote(text: object) -> str:
     return json.dumps(text, ensure_ascii=False)
 
 

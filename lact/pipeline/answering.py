@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from lact.answer.answerer import Answerer, ModelAnswerer
-from lact.answer.backend import backend_name
+from lact.answer.answerer import Answerer
 from lact.answer.model import Model
 from lact.answer.predictions import write_predictions
 from lact.answer.settings import AnswerSettings
+from lact.answer.speaker import Speaker
 from lact.errors import LactError
 from lact.graph.graph import OBSERVED_SPLITS, THROUGH, Observed
 from lact.graph.load import GraphSource, find_run, load_graph
@@ -32,6 +32,7 @@ class Oracle:
         self.run = find_run(graph)
         self.graph = load_graph(graph)
         self.model = self._find_model()
+        self._speaker = Speaker(self.model, self.settings) if self.model else None
         self._answerers: dict[Observed, Answerer] = {}
 
     def ask(self, query: str, *, top: int | None = None, observed: Observed = "all") -> dict[str, Any]:
@@ -75,8 +76,8 @@ class Oracle:
             "observed": observed,
             "top": top,
         }
-        if self.model:
-            inputs |= self.model.identity() | {"backend": backend_name(self.settings)}
+        if self._speaker:
+            inputs |= self._speaker.model.identity() | {"backend": self._speaker.backend_name}
             inputs |= self.settings.model_dump(include={"server", "served_model", "precision"})
         return key_of(inputs)
 
@@ -113,13 +114,9 @@ class Oracle:
 
     def _answerer(self, observed: Observed) -> Answerer:
         if observed not in self._answerers:
-            edges = self.graph.edges(observed)
-            # One at a time, since each may hold a copy of the model.
-            self._answerers = {
-                observed: ModelAnswerer(self.graph.vocabulary, edges, self.model, self.settings)
-                if self.model
-                else Answerer(edges)
-            }
+            self._answerers[observed] = Answerer(
+                self.graph.vocabulary, self.graph.edges(observed), self._speaker
+            )
         return self._answerers[observed]
 
 

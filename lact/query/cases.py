@@ -14,7 +14,7 @@ from lact.graph.names import quote
 from lact.query.betae import BetaEQueries, split_of_file
 from lact.query.execute import compile_query
 from lact.query.kernel import NO_VEIL, members, node_sets
-from lact.query.shapes import SHAPES, type_of
+from lact.query.shapes import type_of
 from lact.query.text import parse_query, write_query
 from lact.query.tree import Query
 from lact.store.lines import read_rows
@@ -37,7 +37,7 @@ def make_case(query: Query, graph: Graph, type_: str, split: Split) -> Case:
 
 
 def easy_and_hard(case: Case, graph: Graph) -> tuple[Ints, Ints]:
-    """Easy answers hold before the case's split, and hard ones are those it adds. This reads held-out facts."""
+    """Easy answers hold before the case's split, which adds the hard ones. This reads held-out facts."""
     if case.easy is not None and case.hard is not None:
         return case.easy, case.hard
     split, program = case.split or "test", compile_query(case.query)
@@ -93,8 +93,6 @@ def _read_case(row: dict[str, Any], graph: Graph) -> Case:
         raise LactError(f'"split" must be train, valid or test, not {quote(split)}.')
     type_ = str(row.get("type") or type_of(query))
     type_ = _BETAE_TYPES.get(type_, type_)
-    if type_ not in SHAPES and type_.strip().lower() in SHAPES:
-        type_ = type_.strip().lower()
     easy, hard = (_entity_numbers(row, key, graph) for key in ("easy", "hard"))
     return Case(query, text, type_, split, easy, hard)
 

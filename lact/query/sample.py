@@ -36,8 +36,8 @@ log = logging.getLogger(__name__)
 
 MAX_CHANGED_ANSWERS = 100
 _ATTEMPTS_PER_TASK = 512
-# A type is given up when 204,800 attempts in a row find fewer than 10 new queries.
-_TASKS_PER_CHECK, _LEAST_FOUND_PER_CHECK = 400, 10
+# A type is given up when 51,200 attempts in a row find fewer than 3 new queries, or 19 repeats for each.
+_TASKS_PER_CHECK, _LEAST_NEW, _LEAST_NEW_SHARE = 100, 3, 0.05
 
 
 def sample_numbers(graph: Graph, split: Split, type_: str, count: int, seed: int) -> Ints:
@@ -54,17 +54,18 @@ def sample_numbers(graph: Graph, split: Split, type_: str, count: int, seed: int
     shape = compile_query(SHAPES[type_])
     task = partial(_attempt_many, full, known, split in BEFORE, shape, starts, stream)
     found: dict[int, Ints] = {}
-    found_at_last_check = 0
+    found_before = kept = 0
     with ThreadPoolExecutor(cores()) as pool:
         for done, (keys, numbers) in enumerate(map_in_order(pool, task, itertools.count(), cores()), 1):
             for key, row in zip(keys.tolist(), numbers, strict=True):
                 found.setdefault(key, row)
+            kept += len(keys)
             if len(found) >= count:
                 break
             if done % _TASKS_PER_CHECK == 0:
-                if len(found) - found_at_last_check < _LEAST_FOUND_PER_CHECK:
+                if len(found) - found_before < max(_LEAST_NEW, _LEAST_NEW_SHARE * kept):
                     break
-                found_at_last_check = len(found)
+                found_before, kept = len(found), 0
     return np.array(list(found.values())[:count], np.int32).reshape(-1, len(shape))
 
 

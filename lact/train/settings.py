@@ -55,7 +55,7 @@ class TrainSettings(CorpusSettings):
     """The adapter's rank. Its alpha is twice that."""
     learning_rate: PositiveFloat | None = None
     """AdamW's peak rate. By default 5e-4 with LoRA, and the paper's 3e-6 without."""
-    warmup: float = Field(0.03, ge=0, lt=1)
+    warmup: float = Field(default=0.03, ge=0, lt=1)
     """The share of steps over which the rate rises, before it falls linearly."""
     batch_size: PositiveInt = 8
     """Examples in each optimiser step, over all processes."""

@@ -96,7 +96,7 @@ class Tuning:
         order = training_order(corpus.data["difficulty"].to_numpy(), settings)
         steps = order.size // settings.batch_size
         arguments.save_steps = settings.checkpoint_steps or min(max(steps // 20, 10), 500)
-        # Trained weights stay in fp32, where a small update is not rounded away. DeepSpeed keeps its own copy.
+        # Trained weights need fp32, where a small update is not rounded away. DeepSpeed keeps such a copy.
         half = arguments.bf16 and (settings.lora or self.shards)
         model = load_pretrained(
             AutoModelForCausalLM,
@@ -143,7 +143,9 @@ def save_result(trainer: CurriculumTrainer, folder: Path) -> None:
 def _check_trackers(names: list[str]) -> None:
     installed = get_available_reporting_integrations()
     if missing := [name for name in names if name not in installed]:
-        raise LactError(f"The tracker {missing[0]} is not installed. Installed: {', '.join(installed) or 'none'}.")
+        raise LactError(
+            f"The tracker {missing[0]} is not installed. Installed: {', '.join(installed) or 'none'}."
+        )
 
 
 def _skeleton(name: str) -> Any:

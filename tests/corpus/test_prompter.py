@@ -30,8 +30,8 @@ def test_an_example_in_full(codec):
         'Use the facts. End with "Answers: a; b".\n'
         "borders of Germany -> France; Austria; Poland\n"
         "currency of\n"
-        " France; Austria -> Euro\n"
         " Poland -> Zloty\n"
+        " France; Austria -> Euro\n"
         "Question: (currency of borders of Germany) and not (currency of Poland)\n"
     )
     assert prompter.completion(prompt, prompt.proved.tolist(), [], 9) == (
@@ -77,7 +77,9 @@ labels = st.lists(st.sampled_from(awkward) | st.text(), max_size=3).map("".join)
 def test_any_labels_go_through_text_and_tokens_and_back(codec, names, decompose):
     ids = [f"id{n}" for n in range(len(names))]
     graph = make_graph([(ids[0], "r", id_) for id_ in ids], dict(zip(ids, names, strict=True)))
-    prompter = prompter_for(graph, codec, max_tokens=20_000, answer_tokens=9000, context_facts=0, decompose=decompose)
+    prompter = prompter_for(
+        graph, codec, max_tokens=20_000, answer_tokens=9000, context_facts=0, decompose=decompose
+    )
     prompt = prompter.prompt(Project(0, Entity(0)))
     assert prompt.text.count("\n") == 3
     assert prompt.text.count("Answers:") == 1

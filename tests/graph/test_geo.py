@@ -20,6 +20,10 @@ def test_the_manuals_queries(geo):
     assert labels(geo, 'timezone(capital("Singapore"))') == {"Asia/Singapore"}
 
 
+def test_a_capital_spelled_two_ways_is_one_city(geo):
+    assert labels(geo, '^country("Paraguay")') == labels(geo, 'capital("Paraguay")') == {"Asunción"}
+
+
 def test_every_entity_is_in_train_and_no_held_out_pair_is_linked_there(geo):
     pairs = {split: {frozenset(triple[::2]) for triple in named_triples(geo, split)} for split in geo.triples}
     assert set().union(*pairs["train"]) == set(geo.entities.ids)
