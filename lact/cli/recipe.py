@@ -19,7 +19,7 @@ from lact.train.settings import TrainSettings
 
 log = logging.getLogger(__name__)
 
-CPU_OVERRIDES = f"--model {SMALL_MODEL} --lora --batch-size 8 --max-tokens 384 --examples 4200 --per-type 100"
+CPU_OVERRIDES = f"--model {SMALL_MODEL} --lora --batch-size 8 --max-tokens 384 --examples 3360 --per-type 100"
 GPU_OVERRIDES = f"--model {SMALL_MODEL} --lora --examples 150000 --per-type 1000"
 
 _LAUNCHER_VARIABLES = (

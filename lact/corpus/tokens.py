@@ -1,12 +1,9 @@
 """Prompts and completions as one model's tokens."""
 
-from collections.abc import Callable
 from typing import Any
 
+from lact.corpus.counter import TokenCounter
 from lact.errors import LactError
-
-# Marks a word that starts a line, and so has no space before it.
-_LINE_START = "\0"
 
 
 def load_pretrained(loader: Any, name: str, **options: Any) -> Any:
@@ -32,7 +29,7 @@ class Codec:
         self.reserved = [text for text in self.tokenizer.get_added_vocab() if len(text.strip()) > 2]
         # The wrapping of a prompt, the end token, and a spare for each text's first word.
         self.overhead = len(self.encode_prompt("")) + 3
-        self._word_tokens = _Memo(self._count_word)
+        self._counter = TokenCounter(self._encode)
 
     def encode_prompt(self, prompt: str) -> list[int]:
         if not self.is_chat:
@@ -53,24 +50,14 @@ class Codec:
         )
 
     def count(self, text: str) -> int:
-        """The tokens of a text, summed over remembered words, which is far faster than tokenizing.
-
-        It is exact if no token spans a space or a line start, and too high if some do.
-        """
-        return self.count_words((_LINE_START + text).replace("\n", "\n " + _LINE_START))
+        return self._counter.count("\n" + text)
 
     def count_words(self, text: str) -> int:
         """The tokens of words that follow a space."""
-        return sum(map(self._word_tokens.__getitem__, text.split(" ")))
+        return self._counter.count(" " + text)
 
     def _encode(self, text: str) -> list[int]:
         return list(self.tokenizer.encode(text, add_special_tokens=False, verbose=False))
-
-    def _count_word(self, word: str) -> int:
-        if word == _LINE_START:
-            return 0
-        before, rest = ("a\n", word[1:]) if word.startswith(_LINE_START) else ("a", " " + word)
-        return max(len(self._encode(before + rest)) - len(self._encode(before)), 1)
 
     def _end_token(self) -> Any:
         if self.is_chat:
@@ -80,14 +67,6 @@ class Codec:
                 if token in self.tokenizer.added_tokens_decoder and self.tokenizer.decode([token]).strip():
                     return token
         return self.tokenizer.eos_token_id
-
-
-class _Memo(dict[str, int]):
-    def __init__(self, compute: Callable[[str], int]) -> None:
-        self._compute = compute
-
-    def __missing__(self, key: str) -> int:
-        return self.setdefault(key, self._compute(key))
 
 
 def context_length(name: str) -> int | None:

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from lact.graph.edges import Edges, Ints
 from lact.query.kernel import (
     AND,
+    ENTITY,
     NOT,
     NUMBER,
     OPERATION,
@@ -27,13 +28,15 @@ from lact.query.kernel import (
     Bits,
     Veil,
     contains,
+    inlined,
     is_hidden,
     kernel,
     members,
     mix,
     node_sets,
     project,
-    targets_of,
+    slot_of,
+    span_of,
 )
 
 
@@ -48,14 +51,16 @@ class _Shown(NamedTuple):
     """Distinct facts, in the order they were added, until `facts` is full."""
 
     facts: Ints
-    keys: set[int]
+    keys: NDArray[np.int64]  # a hash table
+    filled: NDArray[np.int64]  # (1,)
 
 
 @kernel
 def retrieve(edges: Edges, program: Ints, veil: Veil, limit: int, context_limit: int) -> Evidence:
     """At most `limit` facts, none hidden by the veil, and at most `context_limit` of the fifth kind."""
     sets = node_sets(edges, program, veil)
-    shown = _Shown(np.empty((limit, 3), np.int32), set(range(0)))
+    slots = 1 << int(np.log2(limit + 1) + 2)
+    shown = _Shown(np.empty((limit, 3), np.int32), np.zeros(slots, np.int64), np.zeros(1, np.int64))
     root = len(program) - 1
 
     answers = members(sets[root])
@@ -65,37 +70,39 @@ def retrieve(edges: Edges, program: Ints, veil: Veil, limit: int, context_limit:
         place[position] = _explain(edges, program, veil, sets, root, answer, shown)
         if _full(shown):
             break
-        proved_by[position] = len(shown.keys)
+        proved_by[position] = shown.filled[0]
 
     if not _full(shown):
         _walk(edges, program, veil, sets, _on_the_way(edges, program, veil, sets), shown)
         _explain_exclusions(edges, program, veil, sets, shown)
         _walk(edges, program, veil, sets, sets, shown)
     if len(program) == 2 and program[1, OPERATION] == PROJECT:
-        room = min(limit - len(shown.keys), context_limit)
+        room = min(limit - shown.filled[0], context_limit)
         anchor, relation = program[0, NUMBER], program[1, NUMBER]
         lanes = [
             _entity_triples(edges, veil, anchor, relation, room),
             _relation_triples(edges, veil, anchor, relation, room),
         ]
-        _interleave(lanes, _Shown(shown.facts[: len(shown.keys) + room], shown.keys))
-    return Evidence(shown.facts[: len(shown.keys)], answers, proved_by, place)
+        _interleave(lanes, _Shown(shown.facts[: shown.filled[0] + room], shown.keys, shown.filled))
+    return Evidence(shown.facts[: shown.filled[0]], answers, proved_by, place)
 
 
-@kernel
+@inlined
 def _full(shown: _Shown) -> bool:
-    return len(shown.keys) >= len(shown.facts)
+    return bool(shown.filled[0] >= len(shown.facts))
 
 
-@kernel
+@inlined
 def _show(shown: _Shown, source: int, relation: int, target: int) -> None:
-    if not _full(shown):
-        # A repeat is written too, but the next fact takes its row.
-        _put(shown.facts, len(shown.keys), source, relation, target)
-        shown.keys.add(mix(mix(source, relation), target))
+    key = mix(mix(source, relation), target) + 1
+    slot = slot_of(shown.keys, key)
+    if shown.keys[slot] == 0 and not _full(shown):
+        shown.keys[slot] = key
+        _put(shown.facts, shown.filled[0], source, relation, target)
+        shown.filled[0] += 1
 
 
-@kernel
+@inlined
 def _put(facts: Ints, row: int, source: int, relation: int, target: int) -> None:
     facts[row, 0], facts[row, 1], facts[row, 2] = source, relation, target
 
@@ -121,15 +128,13 @@ def _explain(
     pending = [(np.int64(start), np.int64(subject))]
     while pending:
         node, entity = pending.pop()
-        operation, relation, _ = program[node]
+        operation, relation = program[node, OPERATION], program[node, NUMBER]
         inside = contains(sets[node], entity)
         if operation == PROJECT and inside:
-            for source in targets_of(edges, entity, relation ^ 1):
-                if contains(sets[node - 1], source) and not is_hidden(veil, source, relation, entity):
-                    _show(shown, source, relation, entity)
-                    pending.append((node - 1, np.int64(source)))
-                    place = (node << 32) + source if place < 0 else place
-                    break
+            source = _witness(edges, program, veil, sets, node, entity)
+            _show(shown, source, relation, entity)
+            pending.append((node - 1, np.int64(source)))
+            place = (node << 32) + source if place < 0 else place
         elif operation == NOT:
             pending.append((node - 1, entity))
         elif operation in (AND, OR):
@@ -141,6 +146,19 @@ def _explain(
                     if one_is_enough:
                         break
     return place
+
+
+@inlined
+def _witness(edges: Edges, program: Ints, veil: Veil, sets: Bits, node: int, target: int) -> int:
+    """The first source from which a projection reaches one of its targets."""
+    if program[node - 1, OPERATION] == ENTITY:
+        return int(program[node - 1, NUMBER])
+    relation = program[node, NUMBER]
+    for edge in range(*span_of(edges, target, relation ^ 1)):
+        source = edges.targets[edge]
+        if contains(sets[node - 1], source) and not is_hidden(veil, source, relation, target):
+            break
+    return int(source)
 
 
 @kernel
@@ -171,7 +189,7 @@ def _on_the_way(edges: Edges, program: Ints, veil: Veil, sets: Bits) -> Bits:
     for node in range(len(program) - 1, -1, -1):
         parent = program[node, PARENT]
         own = useful[node]
-        if parent < 0:
+        if parent < 0 or program[node, OPERATION] == ENTITY:
             own |= sets[node]
         elif program[parent, OPERATION] == PROJECT:
             project(edges, useful[parent], program[parent, NUMBER] ^ 1, veil, own)
@@ -190,11 +208,15 @@ def _walk(edges: Edges, program: Ints, veil: Veil, sets: Bits, wanted: Bits, sho
             continue
         relation = program[node, NUMBER]
         lane, count = np.empty_like(shown.facts), 0
+        ends = wanted[node]
         for source in members(sets[node - 1]):
-            for target in targets_of(edges, source, relation):
+            if count == len(lane):
+                break
+            for edge in range(*span_of(edges, source, relation)):
+                target = edges.targets[edge]
                 if count == len(lane):
                     break
-                if contains(wanted[node], target) and not is_hidden(veil, source, relation, target):
+                if contains(ends, target) and not is_hidden(veil, source, relation, target):
                     _put(lane, count, source, relation, target)
                     count += 1
         lanes.append(lane[:count].copy())
@@ -237,7 +259,8 @@ def _relation_triples(edges: Edges, veil: Veil, anchor: int, relation: int, limi
         if source in visited:
             continue
         visited.add(source)
-        for target in targets_of(edges, source, relation):
+        for edge in range(*span_of(edges, source, relation)):
+            target = edges.targets[edge]
             if count == limit:
                 return lane
             if target != anchor and not is_hidden(veil, source, relation, target):

@@ -19,10 +19,16 @@ OPERATION, NUMBER, PARENT = range(3)
 Veil = tuple[int, float]
 NO_VEIL: Veil = (0, 0.0)
 
-kernel = njit(cache=True, nogil=True)
+# How many groups can be passed over in the time of one binary search.
+_LOOKUP_COST = 16
+
+kernel = njit(cache=True, nogil=True, error_model="numpy")
+# For helpers of inner loops, which neither make nor return an array. Counting references to the arrays
+# that they are passed would cost more than their work.
+inlined = njit(cache=True, nogil=True, error_model="numpy", forceinline=True, _nrt=False)
 
 
-@kernel
+@inlined
 def mix(seed: int, number: int) -> int:
     """A well-spread non-negative number from two others (the SplitMix64 finaliser)."""
     x = np.uint64(seed) + (np.uint64(number) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
@@ -31,17 +37,28 @@ def mix(seed: int, number: int) -> int:
     return int(np.int64((x ^ (x >> np.uint64(31))) >> np.uint64(1)))
 
 
-@kernel
+@inlined
+def slot_of(table: NDArray[np.int64], key: int) -> int:
+    """Where a well-spread, non-zero key is or belongs, in a hash table of 2^n slots that holds some zeros.
+
+    Numba's own sets and dictionaries are several times slower.
+    """
+    slot = key & (len(table) - 1)
+    while table[slot] != 0 and table[slot] != key:
+        slot = (slot + 1) & (len(table) - 1)
+    return slot
+
+
+@inlined
 def is_hidden(veil: Veil, source: int, relation: int, target: int) -> bool:
     """An edge is hidden together with its inverse, and with its mirror image if it is symmetric."""
     seed, share = veil
-    if share == 0.0:
-        return False
     return mix(mix(seed, relation >> 1), (min(source, target) << 32) + max(source, target)) < share * 2.0**63
 
 
-@kernel
-def targets_of(edges: Edges, source: int, relation: int) -> Ints:
+@inlined
+def span_of(edges: Edges, source: int, relation: int) -> tuple[int, int]:
+    """The stretch of `edges.targets` that a relation reaches from a source."""
     low, end = edges.entity_start[source], edges.entity_start[source + 1]
     high = end
     while low < high:
@@ -50,12 +67,11 @@ def targets_of(edges: Edges, source: int, relation: int) -> Ints:
             low = middle + 1
         else:
             high = middle
-    if low == end or edges.group_relation[low] != relation:
-        return edges.targets[:0]
-    return edges.targets[edges.group_start[low] : edges.group_start[low + 1]]
+    found = low < end and edges.group_relation[low] == relation
+    return edges.group_start[low], edges.group_start[low + found]
 
 
-@kernel
+@inlined
 def contains(bits: Bits, entity: int) -> bool:
     return bool((bits[entity >> 6] >> (entity & 63)) & 1)
 
@@ -82,12 +98,27 @@ def members(bits: Bits) -> Ints:
     return found
 
 
+@inlined
+def _reach(edges: Edges, source: int, relation: int, span: tuple[int, int], veil: Veil, into: Bits) -> None:
+    for edge in range(*span):
+        target = edges.targets[edge]
+        if veil[1] == 0.0 or not (contains(into, target) or is_hidden(veil, source, relation, target)):
+            into[target >> 6] |= 1 << (target & 63)
+
+
 @kernel
 def project(edges: Edges, sources: Bits, relation: int, veil: Veil, into: Bits) -> None:
-    for source in members(sources):
-        for target in targets_of(edges, source, relation):
-            if not is_hidden(veil, source, relation, target):
-                into[target >> 6] |= 1 << (target & 63)
+    """Look up each source or, if that would be slower, pass once over the relation's groups."""
+    first, end = edges.relation_start[relation], edges.relation_start[relation + 1]
+    if size(sources) * _LOOKUP_COST < end - first:
+        for source in members(sources):
+            _reach(edges, source, relation, span_of(edges, source, relation), veil, into)
+        return
+    for group in edges.relation_groups[first:end]:
+        source = edges.group_source[group]
+        if contains(sources, source):
+            span = edges.group_start[group], edges.group_start[group + 1]
+            _reach(edges, source, relation, span, veil, into)
 
 
 @kernel
@@ -98,7 +129,7 @@ def node_sets(edges: Edges, program: Ints, veil: Veil) -> Bits:
     sets = np.zeros((len(program), words), np.int64)
     for node in range(len(program)):
         if program[node, OPERATION] == AND:
-            sets[node] = -1
+            sets[node].fill(-1)
     for node in range(len(program)):
         operation, number, parent = program[node]
         own = sets[node]

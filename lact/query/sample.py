@@ -100,7 +100,7 @@ def _attempt_many(
         if not _ground(full, program, starts[state % len(starts)], state):
             continue
         key = _key(program)
-        if key < 0:
+        if key < 0 or (held_out and negated and not _negation_grows(full, known, program)):
             continue
         # Without negation, the entity that the query was grounded from is an answer.
         if held_out or negated:
@@ -117,6 +117,17 @@ def _attempt_many(
             numbers[kept, node] = program[node, NUMBER]
         kept += 1
     return keys[:kept].copy(), numbers[:kept].copy()
+
+
+@kernel
+def _negation_grows(full: Edges, known: Edges, program: Ints) -> bool:
+    """A query loses an answer only if its negated chain gains one, which is far cheaper to find out."""
+    end = first = np.argmax(program[:, OPERATION] == NOT)
+    while program[first, OPERATION] != ENTITY:
+        first -= 1
+    chain = program[first:end].copy()
+    chain[:, PARENT].fill(-1)
+    return size(node_sets(full, chain, NO_VEIL)[-1]) > size(node_sets(known, chain, NO_VEIL)[-1])
 
 
 @kernel
