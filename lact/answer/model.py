@@ -1,6 +1,7 @@
 """Where a model's parts are, and how it was trained to be asked."""
 
 import json
+import logging
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,11 @@ from typing import Any
 from lact.corpus.settings import PromptSettings
 from lact.corpus.templates import Templates
 from lact.errors import LactError
+from lact.graph.graph import Graph, Split
+from lact.graph.load import load_graph
 from lact.store.run import Run, stage_inputs
+
+log = logging.getLogger(__name__)
 
 ADAPTER_CONFIG = "adapter_config.json"
 
@@ -42,6 +47,18 @@ class Model:
             return cls(name, base, rank, untuned_like.prompting, untuned_like.templates)
         return cls(name, base, rank, PromptSettings(), Templates.load(PromptSettings()))
 
+    def held_out_seen(self, graph: Graph) -> Split | None:
+        """The latest of a graph's held-out splits that the model trained on, as part of another graph."""
+        home = Run.find(Path(self.name).resolve().parent) if stage_inputs(Path(self.name)) else None
+        if not home or (home.inputs("graph") or {}).get("graph") == graph.fingerprint:
+            return None
+        trained_on = load_graph(home.folder)
+        for split in ("test", "valid"):
+            if shared := graph.shared_triples(split, trained_on):
+                log.warning("%s was trained on %d of this graph's %s triples.", home.folder, shared, split)
+                return split
+        return None
+
     def identity(self) -> dict[str, Any]:
         """What the model's answers depend on, in a form that survives moving its run."""
         return {
@@ -49,6 +66,12 @@ class Model:
             "prompting": self.prompting.model_dump(),
             "templates": asdict(self.templates),
         }
+
+
+def choose_model(run: Run | None, name: str | None) -> Model | None:
+    """The named model, or else the run's own if it has one."""
+    own = Model.find(str(run.folder)) if run and run.inputs("model") else None
+    return Model.find(name, own) if name else own
 
 
 def weights_identity(name: str) -> list[Any]:

@@ -11,8 +11,7 @@ from tqdm import tqdm
 
 from lact.answer.answerer import Answerer, Outcome
 from lact.errors import LactError
-from lact.graph.graph import OBSERVED_SPLITS, Graph, Observed
-from lact.graph.names import quote
+from lact.graph.graph import Graph, Observed, splits_in
 from lact.metrics import COUNTS, Prediction
 from lact.query.cases import Case, id_list, query_text
 from lact.query.text import parse_query
@@ -90,8 +89,8 @@ def read_predictions(
             if not matches:
                 problem = "is not among the queries being scored" if matches is None else "has a row already"
                 raise LactError(f"{text} {problem}. Give --queries the file that was answered.")
-            if (observed := row.get("observed")) not in (None, *OBSERVED_SPLITS):
-                raise LactError(f'"observed" must be train, train+valid or all, not {quote(observed)}.')
+            if (observed := row.get("observed")) is not None:
+                splits_in(observed)
             prediction = _prediction(row, graph.entities.index)
         except LactError as error:
             raise LactError(f"{place}: {error}") from None

@@ -1,5 +1,6 @@
 """Generation by a vLLM or other OpenAI-compatible server."""
 
+import logging
 import os
 import time
 from collections.abc import Callable, Sequence
@@ -13,6 +14,8 @@ from lact.answer.model import Model
 from lact.answer.settings import AnswerSettings
 from lact.corpus.tokens import Codec
 from lact.errors import LactError
+
+log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 
@@ -42,14 +45,17 @@ class ServerBackend:
             pool.shutdown(cancel_futures=True)
 
     def _served_name(self, model: Model) -> str:
-        names = self._call("models", None, lambda reply: [str(entry["id"]) for entry in reply["data"]])
+        served = self._call("models", None, lambda reply: [dict(entry) for entry in reply["data"]])
         if model.adapter_rank:
-            names = [name for name in names if name != model.base]
+            # vLLM gives the weights behind a name as its root.
+            served = [entry for entry in served if model.base not in (entry.get("id"), entry.get("root"))]
+        names = [str(entry.get("id")) for entry in served]
         if len(names) != 1:
             raise LactError(
                 f"Cannot tell which model at {self._address} is {model.name} (candidates: "
                 f"{', '.join(names) or 'none but its untuned base'}). Name it with --served-model."
             )
+        log.info("Answering with %s at %s.", names[0], self._address)
         return names[0]
 
     def _complete(self, request: Request) -> Generation:

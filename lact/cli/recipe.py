@@ -6,8 +6,11 @@ import os
 import shlex
 import sys
 from collections.abc import Mapping
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter, validators
 
 import lact
 from lact.cli.shell import FLAT, Output, Overwrite, given, launch, new_app
@@ -19,9 +22,10 @@ from lact.train.settings import TrainSettings
 
 log = logging.getLogger(__name__)
 
-CPU_OVERRIDES = f"--model {SMALL_MODEL} --lora --batch-size 8 --max-tokens 384 --examples 3360 --per-type 100"
+CPU_OVERRIDES = f"--model {SMALL_MODEL} --lora --batch-size 8 --max-tokens 384 --examples 2400 --per-type 100"
 GPU_OVERRIDES = f"--model {SMALL_MODEL} --lora --examples 150000 --per-type 1000"
 
+_POSITIVE = Parameter(validator=validators.Number(gte=1))
 _LAUNCHER_VARIABLES = (
     *("RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE"),
     *("GROUP_", "ROLE_", "MASTER_", "TORCHELASTIC_", "ACCELERATE_"),
@@ -39,9 +43,9 @@ def run_recipe(benchmark: str, paper: Mapping[str, Any]) -> None:
         overwrite: Overwrite = False,
         score: bool = True,
         observed: Literal["train", "train+valid"] = "train+valid",
-        per_type: int | None = None,
+        per_type: Annotated[int | None, _POSITIVE] = None,
         backend: Literal["auto", "transformers", "vllm"] = "auto",
-        tensor_parallel: int = 1,
+        tensor_parallel: Annotated[int, _POSITIVE] = 1,
         settings: Annotated[TrainSettings | None, FLAT] = None,
     ) -> None:
         """
@@ -68,6 +72,8 @@ def run_recipe(benchmark: str, paper: Mapping[str, Any]) -> None:
 
         overrides = read_config(config) | given(settings)
         _check_feasible(configure(TrainSettings, {**paper, **overrides}).model, overrides)
+        if backend == "vllm" and find_spec("vllm") is None:
+            raise LactError("--backend vllm needs lact's vllm extra.")
         scoring = [str(output), "--observed", observed, "--backend", backend]
         scoring += [
             "--tensor-parallel",

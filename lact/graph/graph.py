@@ -10,14 +10,15 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from lact.errors import LactError
 from lact.graph.edges import Edges, Ints, index_edges
-from lact.graph.names import Names
+from lact.graph.names import Names, quote
 
 Split = Literal["train", "valid", "test"]
 Observed = Literal["train", "train+valid", "all"]
 
 SPLITS: tuple[Split, ...] = ("train", "valid", "test")
-OBSERVED_SPLITS: dict[Observed, tuple[Split, ...]] = {
+_OBSERVED_SPLITS: dict[Observed, tuple[Split, ...]] = {
     "train": SPLITS[:1],
     "train+valid": SPLITS[:2],
     "all": SPLITS,
@@ -26,6 +27,19 @@ THROUGH: dict[Split, Observed] = {"train": "train", "valid": "train+valid", "tes
 BEFORE: dict[Split, Observed] = {"valid": "train", "test": "train+valid"}
 
 VALUE = np.dtype([("entity", np.int32), ("attribute", np.int32), ("value", np.float64)])
+
+
+def splits_in(observed: Observed) -> tuple[Split, ...]:
+    if observed not in tuple(_OBSERVED_SPLITS):
+        raise LactError(f'"observed" must be train, train+valid or all, not {quote(observed)}.')
+    return _OBSERVED_SPLITS[observed]
+
+
+def check_split(name: object) -> Split:
+    for split in SPLITS:
+        if name == split:
+            return split
+    raise LactError(f'"split" must be train, valid or test, not {quote(name)}.')
 
 
 class Vocabulary(NamedTuple):
@@ -56,7 +70,7 @@ class Graph:
     def edges(self, observed: Observed) -> Edges:
         """The index of the observed splits alone: what retrieval and models are given."""
         if observed not in self._edges:
-            triples = np.concatenate([self.triples[split] for split in OBSERVED_SPLITS[observed]])
+            triples = np.concatenate([self.triples[split] for split in splits_in(observed)])
             self._edges[observed] = index_edges(triples, len(self.entities), len(self.relations))
         return self._edges[observed]
 

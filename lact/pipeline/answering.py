@@ -8,18 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from lact.answer.answerer import Answerer
-from lact.answer.model import Model
+from lact.answer.model import Model, choose_model
 from lact.answer.predictions import write_predictions
 from lact.answer.settings import AnswerSettings
 from lact.answer.speaker import Speaker
 from lact.errors import LactError
-from lact.graph.graph import OBSERVED_SPLITS, THROUGH, Observed
+from lact.graph.graph import THROUGH, Observed, splits_in
 from lact.graph.load import GraphSource, find_run, load_graph
 from lact.pipeline.configure import configure, within_context
 from lact.query.cases import Case, read_cases
 from lact.query.execute import certain_answers
 from lact.query.text import parse_query
-from lact.store.run import Run, key_of
+from lact.store.run import key_of
 
 log = logging.getLogger(__name__)
 
@@ -61,6 +61,7 @@ class Oracle:
         return {"answers": answers, "total": len(ranked), "problem": outcome.problem}
 
     def write(self, cases: list[Case], output: Path, observed: Observed, top: int | None) -> None:
+        """Write a predictions file, continuing an interrupted one."""
         _check_top(top)
         key, seen = self.key(cases, observed, top), self.seen(observed)
         with redirect_stdout(sys.stderr):
@@ -83,22 +84,12 @@ class Oracle:
 
     def seen(self, observed: Observed) -> Observed:
         """What predictions have seen: a model tuned on another graph may have trained on held-out triples."""
-        home = self.model and Run.find(Path(self.model.name).resolve().parent)
-        if not home or (home.inputs("graph") or {}).get("graph") == self.graph.fingerprint:
-            return observed
-        trained_on = load_graph(home.folder)
-        for split in ("test", "valid"):
-            if split not in OBSERVED_SPLITS[observed] and (
-                shared := self.graph.shared_triples(split, trained_on)
-            ):
-                log.warning("%s was trained on %d of this graph's %s triples.", home.folder, shared, split)
-                return THROUGH[split]
-        return observed
+        split = self.model.held_out_seen(self.graph) if self.model else None
+        return THROUGH[split] if split and split not in splits_in(observed) else observed
 
     def _find_model(self) -> Model | None:
         settings = self.settings
-        own = Model.find(str(self.run.folder)) if self.run and self.run.inputs("model") else None
-        model = Model.find(settings.model, own) if settings.model else own
+        model = choose_model(self.run, settings.model)
         if model is None:
             if settings.server or settings.backend != "auto":
                 raise LactError("There is no model to answer with. Name a trained run, or pass --model.")
@@ -108,7 +99,7 @@ class Oracle:
         prompting = model.prompting
         if settings.max_tokens:
             prompting = prompting.model_copy(update={"max_tokens": settings.max_tokens})
-        if model is not own or settings.max_tokens:
+        if settings.model or settings.max_tokens:
             prompting = within_context(prompting, model.base)
         return replace(model, prompting=prompting)
 

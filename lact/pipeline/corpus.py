@@ -5,7 +5,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from lact.answer.model import Model
+from lact.answer.model import choose_model
 from lact.corpus.draw import draw_queries
 from lact.corpus.examples import ExampleWriter, Queries, Row, example_batches
 from lact.corpus.prompter import Prompter
@@ -13,11 +13,11 @@ from lact.corpus.settings import CorpusSettings
 from lact.corpus.templates import Templates
 from lact.corpus.tokens import Codec
 from lact.errors import LactError
-from lact.graph.graph import OBSERVED_SPLITS, Observed, Split
+from lact.graph.graph import Graph, Observed, Split, splits_in
 from lact.graph.load import GraphSource, find_run, load_graph
 from lact.pipeline.configure import configure, within_context
 from lact.pipeline.queries import benchmark_cases
-from lact.query.cases import read_cases
+from lact.query.cases import Case, read_cases
 from lact.query.decompose import DIFFICULTIES
 from lact.store.atomic import replacing
 from lact.store.lines import write_rows
@@ -38,8 +38,7 @@ def build_corpus(
     Held-out queries get no hidden edges, and their completions list only what the observed facts give.
     """
     output, run, graph = Path(output), find_run(graph), load_graph(graph)
-    own = Model.find(str(run.folder)) if run and run.inputs("model") else None
-    model = Model.find(options["model"], own) if options.get("model") else own
+    model = choose_model(run, options.get("model"))
     inherited = {**model.prompting.model_dump(), **options, "model": model.name} if model else options
     settings = configure(CorpusSettings, inherited)
     settings = within_context(settings, model.base if model else settings.model)
@@ -55,24 +54,14 @@ def build_corpus(
             f"A corpus is of one split, but {queries} has {' and '.join(sorted(splits))} queries."
         )
     (split,) = splits
-    groups: Sequence[Queries]
-    if split == "train":
-        if observed != "train":
-            raise LactError(
-                "Training examples are made from train alone. --observed is for held-out queries."
-            )
-        thirds = {level: (settings.examples + level - 1) // 3 for level in DIFFICULTIES}
-        groups = (
-            [[c.query for c in cases]]
-            if cases
-            else draw_queries(graph, settings.types, thirds, settings.seed)
-        )
-    else:
-        if split in OBSERVED_SPLITS[observed]:
-            raise LactError(
-                f"--observed {observed} would put {split} facts in the prompts of {split} queries."
-            )
-        groups = [[case.query for case in cases or benchmark_cases(graph, run, split, None, settings.seed)]]
+    if split == "train" and observed != "train":
+        raise LactError("Training examples are made from train alone. --observed is for held-out queries.")
+    if split != "train":
+        if split in splits_in(observed):
+            raise LactError(f"--observed {observed} would put {split} facts in the prompts of their queries.")
+        cases = cases or benchmark_cases(graph, run, split, None, settings.seed)
+    thirds = {level: (settings.examples + level - 1) // 3 for level in DIFFICULTIES}
+    groups = corpus_queries(graph, cases, settings, thirds)
 
     prompter = Prompter(graph.vocabulary, graph.edges(observed), settings, templates, Codec(settings.model))
     batches = example_batches(ExampleWriter(prompter, settings, hide=split == "train"), groups)
@@ -80,6 +69,15 @@ def build_corpus(
         write_rows(output, chain.from_iterable(batches))
     else:
         _write_folder(output, batches)
+
+
+def corpus_queries(
+    graph: Graph, cases: list[Case] | None, settings: CorpusSettings, counts: dict[int, int]
+) -> Sequence[Queries]:
+    """The given queries, or else `counts` of each difficulty drawn from train."""
+    if cases:
+        return [[case.query for case in cases]]
+    return draw_queries(graph, settings.types, counts, settings.seed)
 
 
 def _write_folder(output: Path, batches: Iterator[list[Row]]) -> None:

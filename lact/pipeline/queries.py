@@ -2,12 +2,13 @@
 
 import logging
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from lact.errors import LactError
-from lact.graph.graph import Graph, Split
+from lact.graph.graph import Graph, Split, check_split
 from lact.graph.load import GraphSource, load_graph
 from lact.query.cases import Case, case_rows, make_case, read_cases
 from lact.query.sample import sample_type
@@ -41,7 +42,7 @@ def sample_cases(
     graph: Graph, split: Split, per_type: int, seed: int, types: Iterable[str] = TYPES
 ) -> list[Case]:
     _check_count(per_type)
-    if not len(graph.triples[split]):
+    if not len(graph.triples[check_split(split)]):
         raise LactError(f"The graph has no {split} triples to make queries from.")
     return [
         make_case(query, graph, type_, split)
@@ -54,14 +55,17 @@ def benchmark_cases(
     graph: Graph, run: Run | None, split: Split, per_type: int | None, seed: int
 ) -> list[Case]:
     """The official queries if the graph has them, else a seeded sample, which a run keeps."""
+    _check_count(per_type)
     if official := graph.official_queries(split):
         log.info("Using BetaE's official %s queries.", split)
         return capped(read_cases(official, graph), per_type, seed)
+    log.info("The graph has no official %s queries, so a sample stands in.", split)
+    sample = partial(sample_cases, graph, split, PER_TYPE if per_type is None else per_type, seed)
     if run is None:
-        return sample_cases(graph, split, PER_TYPE if per_type is None else per_type, seed)
-    stage = f"queries/{split}" + ("" if per_type is None and not seed else f"-{per_type}-{seed}")
+        return sample()
+    stage = f"queries/{split}" + ("" if per_type is None and not seed else f"-{per_type or PER_TYPE}-{seed}")
     if not run.has(stage, {"graph": graph.fingerprint}):
-        keep_cases(run, stage, benchmark_cases(graph, None, split, per_type, seed), graph)
+        keep_cases(run, stage, sample(), graph)
     return read_cases(run.path(stage) / QUERIES_FILE, graph)
 
 
@@ -81,6 +85,6 @@ def capped(cases: list[Case], per_type: int | None, seed: int) -> list[Case]:
     return [cases[position] for position in sorted(n for own in chosen.values() for n in own[:per_type])]
 
 
-def _check_count(per_type: int) -> None:
-    if per_type < 1:
+def _check_count(per_type: int | None) -> None:
+    if per_type is not None and per_type < 1:
         raise LactError("--per-type must be at least 1.")

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from lact.answer.predictions import read_predictions
 from lact.errors import LactError
-from lact.graph.graph import OBSERVED_SPLITS, Graph, Observed, Split
+from lact.graph.graph import Graph, Observed, Split, check_split, splits_in
 from lact.graph.load import GraphSource, find_run, load_graph
 from lact.metrics import Scoreboard
 from lact.pipeline.answering import Oracle
@@ -44,7 +44,7 @@ def evaluate(
         cases = [case if case.split else replace(case, split=split) for case in cases]
     else:
         cases = benchmark_cases(graph, run, split, per_type, seed)
-    splits = {case.split or split for case in cases}
+    splits = {check_split(case.split) for case in cases}
     if "train" in splits:
         raise LactError("Training queries have no hard answers to score. Use valid or test queries.")
     _refuse_leak(observed or "train", splits)
@@ -54,9 +54,8 @@ def evaluate(
     observed = observed or "train"
     _refuse_leak(oracle.seen(observed), splits)
     with tempfile.TemporaryDirectory() as scratch:
-        path = (
-            run.path("predictions") if run else Path(scratch)
-        ) / f"{oracle.key(cases, observed, None)}.jsonl"
+        folder = run.path("predictions") if run else Path(scratch)
+        path = folder / f"{oracle.key(cases, observed, None)}.jsonl"
         if not path.is_file():
             oracle.write(cases, path, observed, None)
         scores = _score(graph, cases, path, None, splits)
@@ -94,7 +93,7 @@ def _score(
 
 
 def _refuse_leak(observed: Observed, splits: set[Split]) -> None:
-    if leaked := splits.intersection(OBSERVED_SPLITS[observed]):
+    if leaked := splits.intersection(splits_in(observed)):
         raise LactError(
             f"Predictions that observed '{observed}' have seen the {min(leaked)} triples, "
             f"so they cannot be scored on {min(leaked)} queries."

@@ -9,7 +9,6 @@ from typing import Any
 
 from lact.answer.model import Model, weights_identity
 from lact.corpus.dataset import read_dataset, write_dataset
-from lact.corpus.draw import draw_queries
 from lact.corpus.examples import ExampleWriter, example_batches
 from lact.corpus.prompter import Prompter
 from lact.corpus.settings import CorpusSettings
@@ -20,6 +19,7 @@ from lact.graph.graph import Graph
 from lact.graph.load import GraphSource, load_graph
 from lact.graph.stored import betae_files, save_graph
 from lact.pipeline.configure import configure, read_config, within_context
+from lact.pipeline.corpus import corpus_queries
 from lact.query.cases import Case, read_cases
 from lact.store.atomic import remove
 from lact.store.run import Inputs, Run, file_digest, key_of
@@ -52,6 +52,8 @@ def fine_tune(
     base = Model.find(settings.model)
     if base.adapter_rank:
         raise LactError(f"{settings.model} is an adapter. Start from a model that has all its weights.")
+    if loaded and (split := base.held_out_seen(loaded)):
+        raise LactError(f"{settings.model} has seen this graph's {split} triples. Start from another model.")
     name = str(Path(base.name).resolve()) if Path(base.name).is_dir() else base.name
     if Path(name).is_relative_to(run.folder.resolve()):
         raise LactError("A run cannot be trained from its own model. Name another folder with -o.")
@@ -111,11 +113,7 @@ def _lead(
             # A model must not outlive the graph that tells what it has seen.
             remove(run.path("model"))
     if not run.has("corpus", corpus_inputs):
-        groups = (
-            [[c.query for c in cases]]
-            if cases
-            else draw_queries(graph, settings.types, counts, settings.seed)
-        )
+        groups = corpus_queries(graph, cases, settings, counts)
         prompter = Prompter(graph.vocabulary, graph.edges("train"), settings, templates, codec)
         with run.writing("corpus", corpus_inputs) as folder:
             write_dataset(folder, example_batches(ExampleWriter(prompter, settings, hide=True), groups))

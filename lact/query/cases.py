@@ -9,7 +9,7 @@ import numpy as np
 
 from lact.errors import LactError
 from lact.graph.edges import Ints
-from lact.graph.graph import BEFORE, SPLITS, THROUGH, Graph, Split
+from lact.graph.graph import BEFORE, THROUGH, Graph, Split, check_split
 from lact.graph.names import quote
 from lact.query.betae import BetaEQueries, split_of_file
 from lact.query.execute import compile_query
@@ -89,8 +89,7 @@ def id_list(row: dict[str, Any], key: str) -> list[str]:
 def _read_case(row: dict[str, Any], graph: Graph) -> Case:
     text = query_text(row)
     query = parse_query(text, graph)
-    if (split := row.get("split")) not in (None, *SPLITS):
-        raise LactError(f'"split" must be train, valid or test, not {quote(split)}.')
+    split = None if row.get("split") is None else check_split(row["split"])
     type_ = str(row.get("type") or type_of(query))
     type_ = _BETAE_TYPES.get(type_, type_)
     easy, hard = (_entity_numbers(row, key, graph) for key in ("easy", "hard"))

@@ -41,6 +41,7 @@ Query = Entity | Project | Not | And | Or
 def combine(kind: type[And] | type[Or], branches: Iterable[Query]) -> Query:
     """Join branches, flattening those of the same kind."""
     flat = tuple(part for each in branches for part in (children(each) if type(each) is kind else [each]))
+    _check_nodes(len(flat))
     return flat[0] if len(flat) == 1 else kind(flat)
 
 
@@ -74,9 +75,13 @@ def check_size(query: Query) -> Query:
     level, nodes = [query], 0
     for _ in range(MAX_DEPTH):
         nodes += len(level)
-        if nodes > MAX_NODES:
-            raise LactError(f"The query has more than {MAX_NODES} parts.")
+        _check_nodes(nodes)
         level = [child for node in level for child in children(node)]
         if not level:
             return query
     raise LactError(f"The query is nested more than {MAX_DEPTH} levels deep.")
+
+
+def _check_nodes(count: int) -> None:
+    if count > MAX_NODES:
+        raise LactError(f"The query has more than {MAX_NODES} parts.")

@@ -58,7 +58,6 @@ class Tuning:
                 bf16=uses_bf16(settings.precision),
                 deepspeed=deepcopy(sharding),
                 ddp_timeout=_WAIT_SECONDS,
-                ddp_find_unused_parameters=False,
                 run_name=checkpoints.resolve().parent.name,
                 seed=settings.seed,
                 num_train_epochs=1,

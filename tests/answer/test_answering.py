@@ -84,11 +84,13 @@ def test_what_is_observed(answer, tmp_path, row, options, observed, answers):
     assert (found["observed"], found["answers"]) == (observed, list(answers))
 
 
-def test_a_model_that_trained_on_this_graphs_test_triples_is_not_scored(answer, tuned_run):
+def test_a_model_that_trained_on_this_graphs_test_triples_is_not_scored(answer, tuned_run, tmp_path):
     splits = random_triples()
     resplit = make_graph({"train": splits["train"][:-9], "test": splits["train"][-9:]})
     with pytest.raises(lact.LactError, match="have seen the test triples"):
         lact.evaluate(resplit, model=str(tuned_run), per_type=1)
     assert {row["observed"] for row in answer(resplit, model=str(tuned_run))} == {"all"}
+    with pytest.raises(lact.LactError, match="has seen this graph's test triples"):
+        lact.fine_tune(resplit, tmp_path / "run", model=str(tuned_run))
     clean = make_graph({"train": splits["train"][:-9], "test": splits["test"]})
     assert lact.evaluate(clean, model=str(tuned_run), per_type=1)["observed"] == "train"
