@@ -1,5 +1,6 @@
 """What every command shares: logging, errors without tracebacks, and common options."""
 
+import io
 import logging
 import os
 import sys
@@ -39,6 +40,8 @@ def given(settings: "BaseModel | None") -> dict[str, Any]:
 def launch(app: App, arguments: list[str] | None = None) -> None:
     # The libraries draw a progress bar for every file they read.
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "0" if sys.stderr.isatty() else "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     logger = logging.getLogger("lact")
     logger.addHandler(handler := logging.StreamHandler())
     logger.setLevel(logging.INFO)

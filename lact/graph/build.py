@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from itertools import count
 from pathlib import Path
 
@@ -11,7 +11,7 @@ import numpy as np
 from lact.errors import LactError
 from lact.graph.edges import Ints
 from lact.graph.graph import SPLITS, VALUE, Graph, Split
-from lact.graph.names import Names
+from lact.graph.names import Names, quote
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +41,8 @@ def build_graph(
         split: np.array([(entity[e], attribute[a], v) for e, a, v in values.get(split, ())], VALUE)
         for split in SPLITS
     }
+    _check_labels("entity", entity, entity_labels)
+    _check_labels("relation", relation, relation_labels)
     ids = list(entity)
     kept = len(ids)
     if train_entities_only:
@@ -58,6 +60,18 @@ def build_graph(
         outsiders=ids[kept:],
         betae=betae,
     )
+
+
+def _check_labels(kind: str, ids: Collection[str], labels: Mapping[str, str]) -> None:
+    """Spare labels are normal, unless they may be meant for the ids that have none."""
+    spare = [id_ for id_ in labels if id_ not in ids]
+    if spare and len(spare) == len(labels):
+        raise LactError(
+            f"No {kind} label is for an id of the graph; the first is for {quote(spare[0])}. "
+            "The columns must be id, then label."
+        )
+    if spare and len(labels) - len(spare) < len(ids):
+        log.warning("%d %s labels are for ids in no fact, such as %s.", len(spare), kind, quote(spare[0]))
 
 
 def _without_repeats(triples: dict[Split, Ints], sizes: tuple[int, int, int]) -> dict[Split, Ints]:

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from lact.evidence.neighbourhood import retrieve
-from lact.graph.graph import Graph, Split
+from lact.graph.graph import Graph, Observed, Split
 from lact.graph.load import load_graph
 from lact.pipeline.answering import ask
 from lact.pipeline.queries import QUERIES_FILE, keep_cases
@@ -24,19 +24,22 @@ from lact.store.run import Run
 QUESTION = 'borders("Spain") and not borders("France")'
 READING_TYPES = ("1p", "2p", "2i", "2in")
 
-# Equal thirds by difficulty.
-_TRAINING_QUERIES = {"1p": 260, "2p": 220, "2i": 260, "2in": 220, "pi": 240, "pin": 240}
+# Set operations take the small model longest to learn, so the stages lean to the medium types.
+_SHARES = "60/30/10,10/80/10,10/50/40"
+_TRAINING_QUERIES = {"1p": 200, "2p": 184, "2i": 400, "2in": 368, "pi": 144, "pin": 144}
 _HELD_OUT_QUERIES = 25
-_CANDIDATES = {"train": 8000, "valid": 2000, "test": 2000}
+_CANDIDATES = {"train": 12_000, "valid": 2000, "test": 2000}
 _MAX_FACTS = 10
+# As in the paper. These are the facts that the easy answers hold on.
+_OBSERVED: Observed = "train+valid"
 _SETTINGS: dict[str, Any] = {
     "max_tokens": 256,
-    "answer_tokens": 40,
+    "answer_tokens": 48,
     "context_facts": 1,
     "hidden_share": 0.02,
     "redraws": 0,
+    "shares": _SHARES,
     "batch_size": 4,
-    "learning_rate": 1e-3,
     "logging_steps": 30,
     "checkpoint_steps": 30,
 }
@@ -59,8 +62,10 @@ def run_demo(output: str | Path, model: str, *, overwrite: bool = False) -> dict
         keep_cases(run, f"queries/{split}", cases, graph)
     keep_cases(run, "queries/reading", [case for case in cases if case.type in READING_TYPES], graph)
     return {
-        "tuned": evaluate(run.folder),
-        "untuned": evaluate(run.folder, queries=run.path("queries/reading") / QUERIES_FILE, model=model),
+        "tuned": evaluate(run.folder, observed=_OBSERVED),
+        "untuned": evaluate(
+            run.folder, queries=run.path("queries/reading") / QUERIES_FILE, observed=_OBSERVED, model=model
+        ),
         "answers": ask(run.folder, QUESTION),
     }
 
@@ -70,14 +75,14 @@ def reading_f1(scores: dict[str, Any]) -> float:
 
 
 def _training_cases(graph: Graph, type_: str) -> Iterator[Case]:
-    """In most of geo's intersections one branch is already the answer, and those teach only copying."""
+    """Mostly instructive queries, which are rare: in geo, most chains and intersections are trivial."""
 
-    def has_idle_branch(query: Query) -> bool:
-        sizes = [len(execute(part, graph.edges("train"))) for part in (query, *children(query))]
-        return isinstance(query, And) and sizes[0] in sizes[1:]
+    def is_instructive(query: Query) -> bool:
+        answers, *branches = (len(execute(part, graph.edges("train"))) for part in (query, *children(query)))
+        return answers not in branches if isinstance(query, And) else answers > 1
 
-    cases = _short_cases(graph, "train", type_)
-    kept = (case for number, case in enumerate(cases) if number % 12 == 0 or not has_idle_branch(case.query))
+    cases = enumerate(_short_cases(graph, "train", type_))
+    kept = (case for number, case in cases if number % 12 == 0 or is_instructive(case.query))
     return islice(kept, _TRAINING_QUERIES[type_])
 
 

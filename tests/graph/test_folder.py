@@ -66,6 +66,15 @@ def test_a_value_cannot_be_both_trained_on_and_held_out(tmp_path):
         load_graph(tmp_path)
 
 
+def test_labels_that_miss_their_ids_are_reported(tmp_path, caplog):
+    write_graph(tmp_path, {"train": TRIPLES, "entity_labels": [("James", "007")]})
+    with pytest.raises(LactError, match="id, then label"):
+        load_graph(tmp_path)
+    write_graph(tmp_path, {"entity_labels": [("007", "James"), ("na", "Nadia")]})
+    assert load_graph(tmp_path).entities.labels[:2] == ["James", "NA"]
+    assert 'such as "na"' in caplog.text
+
+
 def test_a_triple_in_train_is_not_held_out():
     graph = make_graph({"train": TRIPLES, "test": [TRIPLES[0], ("NA", "knows", "007")]})
     assert named_triples(graph, "test") == [("NA", "knows", "007")]
