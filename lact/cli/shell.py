@@ -44,7 +44,8 @@ def launch(app: App, arguments: list[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     logger = logging.getLogger("lact")
     logger.addHandler(handler := logging.StreamHandler())
-    logger.setLevel(logging.INFO)
+    # Under a launcher, the first process speaks for all.
+    logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
     logger.propagate = False
     try:
         app(arguments)

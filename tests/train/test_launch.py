@@ -1,6 +1,7 @@
 """Training in real processes: one, two, sharded, and killed."""
 
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -120,6 +121,15 @@ def test_zero3_on_two_processes_matches_one_through_a_kill(launch, reference, co
         AutoModelForCausalLM.from_pretrained(each / "model") for each in (run, reference[lora])
     )
     torch.testing.assert_close(sharded(tokens).logits, single(tokens).logits, atol=1e-3, rtol=0)
+
+
+@pytest.mark.deepspeed
+def test_two_nodes_match_one_process(launch, reference, tmp_path):
+    nodes = accelerate_launch("--config_file", ROOT / "accelerate_config.yaml", "--mixed_precision", "no")
+    nodes += ["--num_machines", 2, "--num_processes", 2, "--same_network", "--rdzv_backend", "static"]
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda rank: launch([*nodes, "--machine_rank", rank], {}), range(2)))
+    assert_same_training(tmp_path / "run", reference[True], 1e-4)
 
 
 @pytest.mark.deepspeed

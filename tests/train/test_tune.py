@@ -55,6 +55,18 @@ def test_the_loss_is_that_of_each_completion_and_end_token_alone(name, graph, co
     assert len(lact.ask(run, 'r0("e0")')["answers"]) >= 1
 
 
+def test_a_chat_model_learns_to_end_its_turn(graph, tiny_model, test_queries, tmp_path):
+    base = shutil.copytree(tiny_model, tmp_path / "base")
+    # The turn ends with the token that otherwise opens a text, so the two end tokens differ.
+    turns = "{% for turn in messages %}{{ turn.role }}: {{ turn.content }}<s>\n{% endfor %}"
+    (base / "chat_template.jinja").write_text(turns + "{% if add_generation_prompt %}assistant: {% endif %}")
+    settings = TINY_TRAINING | {"examples": 1200, "max_tokens": 200, "lora": False, "decompose": False}
+    run = lact.fine_tune(graph, tmp_path / "run", model=str(base), max_answers=1, **settings)
+    assert AutoModelForCausalLM.from_pretrained(run / "model").generation_config.eos_token_id == [0, 1]
+    counts = lact.evaluate(run, queries=test_queries)["counts"]
+    assert counts["unparsed"] == counts["cut_off"] == counts["over_long"] == 0
+
+
 def test_the_loss_falls_through_three_logged_stages(tuned_run):
     steps = [row for row in read_jsonl(tuned_run / "model/log.jsonl") if "loss" in row]
     assert {row["stage"]: row["step"] for row in steps} == {1: 100, 2: 200, 3: 300}
