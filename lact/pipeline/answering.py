@@ -38,11 +38,8 @@ class Oracle:
     def ask(self, query: str, *, top: int | None = None, observed: Observed = "all") -> dict[str, Any]:
         """What `lact ask --json` prints: known answers, then predicted ones, at most `top` in all."""
         _check_top(top)
-        tree, answerer, entities = (
-            parse_query(query, self.graph),
-            self._answerer(observed),
-            self.graph.entities,
-        )
+        tree = parse_query(query, self.graph)
+        answerer, entities = self._answerer(observed), self.graph.entities
         with redirect_stdout(sys.stderr):
             (outcome,) = answerer.answer([tree])
         certain = set(certain_answers(tree, answerer.edges).tolist())

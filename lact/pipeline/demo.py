@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from lact.evidence.neighbourhood import retrieve
-from lact.graph.graph import Graph, Observed, Split
+from lact.graph.graph import BEFORE, Graph, Observed, Split
 from lact.graph.load import load_graph
 from lact.pipeline.answering import ask
 from lact.pipeline.queries import QUERIES_FILE, keep_cases
@@ -51,16 +51,10 @@ def run_demo(output: str | Path, model: str, *, overwrite: bool = False) -> dict
     training = [case for type_ in _TRAINING_QUERIES for case in _training_cases(graph, type_)]
     run = Run(fine_tune(graph, output, queries=training, model=model, overwrite=overwrite, **_SETTINGS))
 
-    trained_on = {signature(case.query) for case in training}
-    for split in ("valid", "test"):
-        cases: list[Case] = []
-        for type_ in _TRAINING_QUERIES:
-            unseen = (
-                case for case in _short_cases(graph, split, type_) if signature(case.query) not in trained_on
-            )
-            cases += islice(unseen, _HELD_OUT_QUERIES)
+    held_out = {split: _unseen_cases(graph, split, training) for split in BEFORE}
+    for split, cases in held_out.items():
         keep_cases(run, f"queries/{split}", cases, graph)
-    keep_cases(run, "queries/reading", [case for case in cases if case.type in READING_TYPES], graph)
+    keep_cases(run, "queries/reading", [c for c in held_out["test"] if c.type in READING_TYPES], graph)
     return {
         "tuned": evaluate(run.folder, observed=_OBSERVED),
         "untuned": evaluate(
@@ -84,6 +78,15 @@ def _training_cases(graph: Graph, type_: str) -> Iterator[Case]:
     cases = enumerate(_short_cases(graph, "train", type_))
     kept = (case for number, case in cases if number % 12 == 0 or is_instructive(case.query))
     return islice(kept, _TRAINING_QUERIES[type_])
+
+
+def _unseen_cases(graph: Graph, split: Split, training: list[Case]) -> list[Case]:
+    trained_on = {signature(case.query) for case in training}
+    cases: list[Case] = []
+    for type_ in _TRAINING_QUERIES:
+        unseen = (c for c in _short_cases(graph, split, type_) if signature(c.query) not in trained_on)
+        cases += islice(unseen, _HELD_OUT_QUERIES)
+    return cases
 
 
 def _short_cases(graph: Graph, split: Split, type_: str) -> Iterator[Case]:

@@ -51,6 +51,8 @@ class Tuning:
         trackers = [name for name in settings.report_to if name != "none"]
         _check_trackers(trackers)
         recompute = settings.gradient_checkpointing
+        if recompute is None:
+            recompute = skeleton.num_parameters() >= _LARGE_MODEL
         try:
             self._arguments = SFTConfig(
                 output_dir=str(checkpoints),
@@ -65,9 +67,7 @@ class Tuning:
                 warmup_steps=settings.warmup,
                 per_device_train_batch_size=micro_batch_size,
                 gradient_accumulation_steps=settings.batch_size // (world_size() * micro_batch_size),
-                gradient_checkpointing=skeleton.num_parameters() >= _LARGE_MODEL
-                if recompute is None
-                else recompute,
+                gradient_checkpointing=recompute,
                 train_sampling_strategy="sequential",
                 dataset_kwargs={"skip_prepare_dataset": True},
                 remove_unused_columns=False,
@@ -120,12 +120,9 @@ class Tuning:
             steps_per_stage=steps // len(order),
         )
         checkpoint = last_checkpoint(Path(arguments.output_dir))
-        log.info(
-            "%s %d steps on %d examples.",
-            f"Resuming {checkpoint}:" if checkpoint else "Training",
-            steps,
-            order.size,
-        )
+        log.info("Training for %d steps on %d examples.", steps, order.size)
+        if checkpoint:
+            log.info("Continuing from %s.", checkpoint)
         trainer.train(resume_from_checkpoint=checkpoint)
         return trainer
 
