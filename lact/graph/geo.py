@@ -53,6 +53,7 @@ def geo_graph() -> Graph:
         if capitals.get(city["countrycode"]) in city["alternatenames"]
     }
     currencies = {country["currencycode"]: country["currencyname"] for country in countries.values()}
+    currencies.pop("", None)  # Antarctica's
     namesakes = Counter(currencies.values())
 
     facts = _Facts()

@@ -13,6 +13,11 @@ def labels(geo, query):
     return {answer["label"] for answer in lact.ask(geo, query)["answers"]}
 
 
+def test_it_loads_without_a_warning(caplog):
+    lact.load_graph("geo")
+    assert not caplog.records
+
+
 def test_the_manuals_queries(geo):
     outside_the_euro = {"Czechia", "Denmark", "Poland", "Switzerland"}
     assert labels(geo, 'borders("Germany") and not ^currency("Euro")') == outside_the_euro
