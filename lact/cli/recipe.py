@@ -17,12 +17,13 @@ from lact.cli.shell import FLAT, Output, Overwrite, given, launch, new_app
 from lact.corpus.settings import SMALL_MODEL
 from lact.corpus.tokens import context_length
 from lact.errors import LactError
+from lact.parallel import cores
 from lact.pipeline.configure import configure, read_config
 from lact.train.settings import TrainSettings
 
 log = logging.getLogger(__name__)
 
-CPU_OVERRIDES = f"--model {SMALL_MODEL} --lora --batch-size 8 --max-tokens 384 --examples 2400 --per-type 100"
+CPU_OVERRIDES = f"--model {SMALL_MODEL} --lora --batch-size 8 --max-tokens 384 --examples 1680 --per-type 100"
 GPU_OVERRIDES = f"--model {SMALL_MODEL} --lora --examples 150000 --per-type 1000"
 
 _POSITIVE = Parameter(validator=validators.Number(gte=1))
@@ -98,7 +99,9 @@ def _check_feasible(model: str, overrides: Mapping[str, Any]) -> None:
     import torch
 
     on_gpu = torch.cuda.is_available()
-    advice = f"accelerate launch {shlex.quote(sys.argv[0])} {GPU_OVERRIDES if on_gpu else CPU_OVERRIDES}"
+    # The launcher gives a process one thread unless told otherwise.
+    launcher = "accelerate launch" + ("" if on_gpu else f" --num_cpu_threads_per_process {cores()}")
+    advice = f"{launcher} {shlex.quote(sys.argv[0])} {GPU_OVERRIDES if on_gpu else CPU_OVERRIDES}"
     if not on_gpu and not {"model", "examples"} <= overrides.keys():
         raise LactError(
             "There is no GPU, and the paper's settings take 80 A100-hours. "
