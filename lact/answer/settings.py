@@ -4,8 +4,7 @@ from typing import Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from lact.corpus.settings import BaseSettings
-from lact.train.settings import Precision
+from lact.store.settings import BaseSettings, Precision
 
 
 class AnswerSettings(BaseSettings):

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from lact.query.kernel import kernel, mix, slot_of
+from lact.graph.compiled import kernel, mix, slot_of
 
 _SPACE, _NEWLINE = b" \n"
 

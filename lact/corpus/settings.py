@@ -5,15 +5,14 @@ from typing import Annotated, Literal
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     NonNegativeInt,
     PositiveInt,
 )
 
 from lact.query.shapes import TYPES, check_types
+from lact.store.settings import BaseSettings
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M"
 
@@ -26,10 +25,6 @@ def _split_at_commas(value: object) -> object:
 
 
 Words = Annotated[tuple[str, ...], BeforeValidator(_split_at_commas)]
-
-
-class BaseSettings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
 
 
 class PromptSettings(BaseSettings):

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from lact.graph.compiled import inlined, kernel, mix, slot_of
 from lact.graph.edges import Edges, Ints
 from lact.query.kernel import (
     AND,
@@ -28,14 +29,10 @@ from lact.query.kernel import (
     Bits,
     Veil,
     contains,
-    inlined,
     is_hidden,
-    kernel,
     members,
-    mix,
     node_sets,
     project,
-    slot_of,
     span_of,
 )
 

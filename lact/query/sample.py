@@ -12,6 +12,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from lact.graph.compiled import kernel, mix
 from lact.graph.edges import Edges, Ints, index_edges
 from lact.graph.graph import BEFORE, THROUGH, Graph, Split
 from lact.parallel import cores, map_in_order
@@ -24,8 +25,6 @@ from lact.query.kernel import (
     OPERATION,
     PARENT,
     PROJECT,
-    kernel,
-    mix,
     node_sets,
     size,
 )

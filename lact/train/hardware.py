@@ -7,7 +7,8 @@ from typing import Any
 import torch
 
 from lact.errors import LactError
-from lact.train.settings import Precision, TrainSettings
+from lact.store.settings import Precision
+from lact.train.settings import TrainSettings
 
 ZERO3: dict[str, Any] = {
     "zero_optimization": {

@@ -7,8 +7,8 @@ from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt
 
 from lact.corpus.settings import CorpusSettings, Words
 from lact.query.shapes import IN_DISTRIBUTION_TYPES
+from lact.store.settings import Precision
 
-Precision = Literal["auto", "bf16", "fp32"]
 Shares = tuple[tuple[float, float, float], ...]
 
 PAPER_SHARES = "80/10/10,10/80/10,10/10/80"
