@@ -22,6 +22,8 @@ class AnswerSettings(BaseSettings):
     """Prompts generated together by transformers, or requests open at once to a server."""
     tensor_parallel: PositiveInt = 1
     """GPUs that vLLM spreads the model over."""
+    merge_adapter: bool | None = None
+    """Give vLLM merged weights in place of an adapter. By default on a CPU, where its adapters are slow."""
     precision: Precision = "auto"
     """`auto` is bf16 where the hardware multiplies it natively."""
     max_tokens: int | None = Field(default=None, ge=32, le=1_000_000)

@@ -1,6 +1,7 @@
 """Generation with transformers, on a CPU or one GPU."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from transformers import AutoModelForCausalLM, GenerationConfig
@@ -15,17 +16,23 @@ from lact.train.hardware import uses_bf16
 _TOKENS_PER_BATCH = 32_768
 
 
+def merged_weights(model: Model, settings: AnswerSettings) -> Any:
+    """The transformers model, with any adapter added into its weights."""
+    dtype = torch.bfloat16 if uses_bf16(settings.precision) else torch.float32
+    weights = load_pretrained(AutoModelForCausalLM, model.base, dtype=dtype)
+    if not model.adapter_rank:
+        return weights
+    from peft import PeftModel
+
+    return PeftModel.from_pretrained(weights, model.name).merge_and_unload()
+
+
 class TransformersBackend:
     def __init__(self, model: Model, codec: Codec, settings: AnswerSettings) -> None:
         self._codec = codec
         self._batch_size = max(min(settings.batch_size, _TOKENS_PER_BATCH // model.prompting.max_tokens), 1)
         self.chunk_size = 8 * self._batch_size
-        dtype = torch.bfloat16 if uses_bf16(settings.precision) else torch.float32
-        self._model = load_pretrained(AutoModelForCausalLM, model.base, dtype=dtype)
-        if model.adapter_rank:
-            from peft import PeftModel
-
-            self._model = PeftModel.from_pretrained(self._model, model.name).merge_and_unload()
+        self._model = merged_weights(model, settings)
         self._model.to("cuda" if torch.cuda.is_available() else "cpu").eval()
         # A model's own configuration may sample or penalise repeats, and an answer repeats its prompt.
         self._model.generation_config = GenerationConfig(

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from multiprocessing.util import Finalize
+from tempfile import TemporaryDirectory
 
 import torch
 
 from lact.answer.backend import Generation, Request
 from lact.answer.model import Model
 from lact.answer.settings import AnswerSettings
+from lact.answer.transformers_backend import merged_weights
 from lact.corpus.tokens import Codec
 from lact.errors import LactError
 from lact.train.hardware import uses_bf16
@@ -28,9 +30,16 @@ class VllmBackend:
         on_gpu = torch.cuda.is_available()
         self.chunk_size = 4096 if on_gpu else 256
         self._codec = codec
-        self._adapter = LoRARequest("lact", 1, model.name) if model.adapter_rank else None
+        self._adapter, weights = None, model.base
+        if model.adapter_rank and (not on_gpu if settings.merge_adapter is None else settings.merge_adapter):
+            self._scratch = TemporaryDirectory(prefix="lact-merged-")
+            weights = self._scratch.name
+            merged_weights(model, settings).save_pretrained(weights)
+        elif model.adapter_rank:
+            self._adapter = LoRARequest("lact", 1, model.name)
         self._engine = LLM(
-            model=model.base,
+            model=weights,
+            tokenizer=model.base,
             dtype="bfloat16" if uses_bf16(settings.precision) else "float32",
             max_model_len=model.prompting.max_tokens,
             tensor_parallel_size=settings.tensor_parallel,

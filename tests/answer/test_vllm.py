@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -27,10 +28,13 @@ def expected(test_queries, tmp_path):
     return with_transformers
 
 
-@pytest.mark.parametrize("name", ["tuned_run", "adapter_run"])
-def test_vllm_gives_the_answers_of_transformers(request, name, expected, test_queries):
-    run = request.getfixturevalue(name)
-    options = ["--queries", test_queries, "--backend", "vllm", "--precision", "fp32", "--json"]
+@pytest.mark.parametrize(
+    ("name", "adapter"),
+    [("tuned_run", []), ("adapter_run", ["--merge-adapter"]), ("adapter_run", ["--no-merge-adapter"])],
+)
+def test_vllm_gives_the_answers_of_transformers(request, name, adapter, expected, test_queries, tmp_path):
+    run = shutil.copytree(request.getfixturevalue(name), tmp_path / "run")
+    options = ["--queries", test_queries, "--backend", "vllm", "--precision", "fp32", "--json", *adapter]
     result = run_python("-m", "lact.cli.evaluate", run, *options)
     assert json.loads(result.stdout)["types"]["1p"]["queries"] == 3
     (predictions,) = run.glob("predictions/*.jsonl")
