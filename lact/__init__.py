@@ -9,7 +9,9 @@ if TYPE_CHECKING:
     from lact.graph.load import load_graph
     from lact.pipeline.answering import Oracle, answer_queries, ask
     from lact.pipeline.corpus import build_corpus
+    from lact.pipeline.estimating import Estimator, evaluate_numeric, predict_numeric
     from lact.pipeline.info import describe
+    from lact.pipeline.numeric_training import train_numeric
     from lact.pipeline.queries import sample_queries
     from lact.pipeline.scoring import evaluate
     from lact.pipeline.training import fine_tune
@@ -21,6 +23,7 @@ os.environ.setdefault("VLLM_NO_USAGE_STATS", "1")
 os.environ.setdefault("VLLM_LOGGING_STREAM", "ext://sys.stderr")
 
 __all__ = [
+    "Estimator",
     "LactError",
     "Oracle",
     "answer_queries",
@@ -28,12 +31,16 @@ __all__ = [
     "build_corpus",
     "describe",
     "evaluate",
+    "evaluate_numeric",
     "fine_tune",
     "load_graph",
+    "predict_numeric",
     "sample_queries",
+    "train_numeric",
 ]
 
 _MODULES = {
+    "Estimator": "pipeline.estimating",
     "LactError": "errors",
     "Oracle": "pipeline.answering",
     "answer_queries": "pipeline.answering",
@@ -41,9 +48,12 @@ _MODULES = {
     "build_corpus": "pipeline.corpus",
     "describe": "pipeline.info",
     "evaluate": "pipeline.scoring",
+    "evaluate_numeric": "pipeline.estimating",
     "fine_tune": "pipeline.training",
     "load_graph": "graph.load",
+    "predict_numeric": "pipeline.estimating",
     "sample_queries": "pipeline.queries",
+    "train_numeric": "pipeline.numeric_training",
 }
 
 

@@ -6,6 +6,7 @@ import random
 import socket
 import subprocess
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -137,3 +138,34 @@ def accelerate_launch(*options):
 def torchrun(processes):
     address = ["--master-addr", "127.0.0.1", "--master-port", free_port()]
     return ["-m", "torch.distributed.run", "--nproc-per-node", processes, *address]
+
+
+TINY_NUMERIC = {"walks": 64, "chains": 12, "width": 16, "epochs": 2, "batch_size": 32, "precision": "fp32"}
+
+
+def family_tables(seed=0, families=60):
+    """Siblings are born within a few years of each other. Heights and friendships are noise."""
+    draw = random.Random(seed)
+    people = [[f"p{family}-{n}" for n in range(4)] for family in range(families)]
+    everyone = [person for family in people for person in family]
+    triples, values = [], []
+    for family in people:
+        year = draw.uniform(1700, 2000)
+        triples += [(a, "sibling", b) for a, b in pairwise(family)]
+        for person in family:
+            triples.append((person, "friend", draw.choice(everyone)))
+            values += [(person, "born", year + draw.uniform(-3, 3)), (person, "height", draw.uniform(1.5, 2))]
+    draw.shuffle(values)
+    rows, held = [(entity, name, repr(value)) for entity, name, value in values], len(values) // 8
+    return {
+        "train": triples,
+        "numeric/train": rows[2 * held :],
+        "numeric/valid": rows[:held],
+        "numeric/test": rows[held : 2 * held],
+    }
+
+
+def numeric_graph(tables):
+    splits = ("train", "valid", "test")
+    values = {s: [(e, a, float(v)) for e, a, v in tables.get(f"numeric/{s}", ())] for s in splits}
+    return build_graph({split: tables.get(split, ()) for split in splits}, values, {}, {})

@@ -10,6 +10,7 @@ _COMMANDS = {
     "train": "Fine-tune a language model on a graph.",
     "ask": "Answer one query.",
     "answer": "Answer a file of queries.",
+    "numeric": "Train, score and ask a model of the graph's numeric values.",
 }
 
 

@@ -44,6 +44,9 @@ def read_saved_graph(folder: Path) -> Graph:
         sizes = np.array([len(entities), len(relations), len(entities)])
         if any(((rows < 0) | (rows >= sizes)).any() for rows in triples.values()):
             raise ValueError("a triple has a number without a name")
+        limits = {"entity": len(entities) + len(names["outsiders"]), "attribute": len(attributes)}
+        if any(((rows[k] < 0) | (rows[k] >= n)).any() for rows in values.values() for k, n in limits.items()):
+            raise ValueError("a value has a number without a name")
         maps = folder / "betae" if (folder / "betae").is_dir() else None
         return Graph(entities, relations, attributes, triples, values, names["outsiders"], maps)
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:

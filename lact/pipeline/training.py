@@ -17,12 +17,12 @@ from lact.corpus.tokens import Codec
 from lact.errors import LactError
 from lact.graph.graph import Graph
 from lact.graph.load import GraphSource, load_graph
-from lact.graph.stored import betae_files, save_graph
 from lact.pipeline.configure import configure, read_config, within_context
 from lact.pipeline.corpus import corpus_queries
+from lact.pipeline.stages import graph_inputs, prepare_stage
 from lact.query.cases import Case, read_cases
 from lact.store.atomic import remove
-from lact.store.run import Inputs, Run, file_digest, key_of
+from lact.store.run import Run, key_of
 from lact.train.curriculum import examples_needed
 from lact.train.hardware import is_first_process, leave_process_group, wait_for_everyone
 from lact.train.settings import OPERATIONAL, TrainSettings
@@ -87,9 +87,8 @@ def _lead(
         settings = settings.model_copy(update={"examples": len(cases)})
     templates = Templates.load(settings, settings.templates)
     counts = examples_needed(settings)
-    graph_inputs = {"graph": graph.fingerprint, "betae": [file_digest(path) for path in betae_files(graph)]}
     corpus_inputs = {
-        **graph_inputs,
+        **graph_inputs(graph),
         **settings.model_dump(include=set(CorpusSettings.model_fields)),
         "model": weights_identity(settings.model),
         "templates": asdict(templates),
@@ -103,23 +102,12 @@ def _lead(
         remove(run.path("checkpoints"))
         wait_for_everyone()
         return
-    if not overwrite:
-        _protect(run, "model", "a trained model", inputs)
-        if any(run.path("checkpoints").glob("checkpoint-*")):
-            _protect(run, "checkpoints", "unfinished training", progress)
-    if not run.has("graph", graph_inputs):
-        with run.writing("graph", graph_inputs) as folder:
-            save_graph(graph, folder)
-            # A model must not outlive the graph that tells what it has seen.
-            remove(run.path("model"))
+    prepare_stage(run, "model", graph, inputs, progress, overwrite=overwrite)
     if not run.has("corpus", corpus_inputs):
         groups = corpus_queries(graph, cases, settings, counts)
         prompter = Prompter(graph.vocabulary, graph.edges("train"), settings, templates, codec)
         with run.writing("corpus", corpus_inputs) as folder:
             write_dataset(folder, example_batches(ExampleWriter(prompter, settings, hide=True), groups))
-    if not run.has("checkpoints", progress):
-        with run.writing("checkpoints", progress):
-            pass
     wait_for_everyone()
 
     trainer = tuning.train(read_dataset(run.path("corpus")), codec)
@@ -135,13 +123,3 @@ def _follow(run: Run, tuning: Tuning, codec: Codec) -> None:
         save_result(tuning.train(read_dataset(run.path("corpus")), codec), run.path("checkpoints"))
     elif run.inputs("model") is None:
         raise LactError(f"This process cannot see {run.folder}. Put the run on a disk that all nodes share.")
-
-
-def _protect(run: Run, stage: str, what: str, inputs: Inputs) -> None:
-    recorded = run.inputs(stage)
-    if recorded is not None and not run.has(stage, inputs):
-        changed = [key for key in inputs if key_of({key: recorded.get(key)}) != key_of({key: inputs[key]})]
-        raise LactError(
-            f"{run.folder} holds {what} with other settings ({', '.join(changed)}). "
-            "Name another folder with -o, or pass --overwrite to replace it."
-        )

@@ -1,0 +1,98 @@
+"""From a graph's numeric values to a trained model, as a stage of a run."""
+
+import logging
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lact.errors import LactError
+from lact.graph.graph import Graph
+from lact.graph.load import GraphSource, load_graph
+from lact.pipeline.configure import configure, read_config
+from lact.pipeline.stages import CHECKPOINTS, graph_inputs, prepare_stage
+from lact.store.atomic import remove
+from lact.store.lines import write_rows
+from lact.store.run import Inputs, Run
+from lact.train.hardware import is_first_process, leave_process_group, uses_bf16, wait_for_everyone
+from numeric.settings import PAPER, NumericSettings
+from numeric.stored import save_model
+from numeric.training import DamagedCheckpoint, Progress, Training
+
+log = logging.getLogger(__name__)
+
+# Sums and differences of values must stay finite, in float32 too where the model sees them raw.
+_LARGEST = {"raw": 1e30, "scaled": 1e150}
+
+
+def train_numeric(
+    graph: GraphSource,
+    output: str | Path,
+    *,
+    paper: bool = False,
+    config: str | Path | None = None,
+    overwrite: bool = False,
+    **options: Any,
+) -> Path:
+    """Train a model of the graph's values in the run `output`, continuing an interrupted call.
+
+    `options` are those of `NumericSettings`. They win over the file `config`, and that over the paper's
+    settings, if `paper` asks for them. Under a launcher, every process calls this.
+    """
+    settings = configure(NumericSettings, (PAPER if paper else {}) | read_config(config) | options)
+    loaded, run = load_graph(graph), Run(Path(output))
+    _check_trainable(loaded, settings)
+    inputs = settings.model_dump() | graph_inputs(loaded)
+    training = Training(loaded, settings, bf16=uses_bf16(settings.precision))
+    if is_first_process():
+        with Run.create(run.folder).locked():
+            _lead(run, training, loaded, inputs, overwrite)
+    else:
+        wait_for_everyone()
+        if run.inputs("graph") is None:
+            raise LactError(f"This process cannot see {run.folder}. Put it on a disk that all nodes share.")
+        if not run.has("numeric", inputs):
+            _train(run, training)
+    leave_process_group()
+    return run.folder
+
+
+def _check_trainable(graph: Graph, settings: NumericSettings) -> None:
+    if settings.width % settings.heads:
+        raise LactError(f"The width, {settings.width}, must be a multiple of the {settings.heads} heads.")
+    if not len(graph.values["train"]):
+        raise LactError(
+            "The graph has no numeric training values. Put entity, attribute and value in numeric/train.tsv."
+        )
+    limit = _LARGEST["raw" if settings.scale == "raw" else "scaled"]
+    for values in graph.values.values():
+        for _, attribute, value in values[np.abs(values["value"]) > limit][:1]:
+            name = graph.attributes.ids[attribute]
+            raise LactError(f"{name} has the value {value:g}, and the limit is {limit:g}. Use a larger unit.")
+    if any(os.environ.get(f"ACCELERATE_USE_{kind}") == "true" for kind in ("DEEPSPEED", "FSDP")):
+        raise LactError("This model is too small to shard. Launch it without DeepSpeed or FSDP.")
+
+
+def _lead(run: Run, training: Training, graph: Graph, inputs: Inputs, overwrite: bool) -> None:
+    if run.has("numeric", inputs):
+        log.info("%s already holds this model.", run.folder)
+        wait_for_everyone()
+    else:
+        prepare_stage(run, "numeric", graph, inputs, inputs, overwrite=overwrite)
+        wait_for_everyone()
+        progress = _train(run, training)
+        with run.writing("numeric", inputs) as folder:
+            save_model(training.model, folder)
+            write_rows(folder / "log.jsonl", progress.history)
+        log.info("Saved the model of epoch %d in %s.", progress.best_epoch, run.path("numeric"))
+    remove(run.path(CHECKPOINTS["numeric"]))
+
+
+def _train(run: Run, training: Training) -> Progress:
+    try:
+        return training.run(run.path(CHECKPOINTS["numeric"]) / "checkpoint.pt")
+    except FloatingPointError as error:
+        raise LactError(f"Training diverged: {error}. Lower --learning-rate, and pass --overwrite.") from None
+    except DamagedCheckpoint as error:
+        raise LactError(f"{error} is damaged. Delete it to start again.") from None

@@ -1,0 +1,55 @@
+"""What every trained stage of a run shares: the run's one graph, and protection from being overwritten."""
+
+from typing import Any
+
+from lact.errors import LactError
+from lact.graph.graph import Graph
+from lact.graph.stored import betae_files, save_graph
+from lact.store.atomic import remove
+from lact.store.run import Inputs, Run, file_digest, key_of
+
+# Each stage that holds a model, and the stage that holds its unfinished training.
+CHECKPOINTS = {"model": "checkpoints", "numeric": "numeric-checkpoints"}
+
+
+def graph_inputs(graph: Graph) -> dict[str, Any]:
+    return {"graph": graph.fingerprint, "betae": [file_digest(path) for path in betae_files(graph)]}
+
+
+def prepare_stage(
+    run: Run, stage: str, graph: Graph, inputs: Inputs, progress: Inputs, *, overwrite: bool
+) -> None:
+    """Store the graph, and open the checkpoints of `stage` under the key `progress`."""
+    checkpoints = CHECKPOINTS[stage]
+    if not overwrite:
+        _protect(run, stage, "a trained model", inputs)
+        if _has_checkpoint(run, stage):
+            _protect(run, checkpoints, "unfinished training", progress)
+    if not run.has("graph", wanted := graph_inputs(graph)):
+        for other in CHECKPOINTS.keys() - {stage}:
+            if run.inputs(other) is not None or _has_checkpoint(run, other):
+                raise LactError(
+                    f"{run.folder} also holds a model of another graph, in {other}/. "
+                    "Name another folder with -o."
+                )
+        with run.writing("graph", wanted) as folder:
+            save_graph(graph, folder)
+            # A model must not outlive the graph that tells what it has seen.
+            remove(run.path(stage))
+    if not run.has(checkpoints, progress):
+        with run.writing(checkpoints, progress):
+            pass
+
+
+def _has_checkpoint(run: Run, stage: str) -> bool:
+    return any(run.path(CHECKPOINTS[stage]).glob("checkpoint*"))
+
+
+def _protect(run: Run, stage: str, what: str, inputs: Inputs) -> None:
+    recorded = run.inputs(stage)
+    if recorded is not None and not run.has(stage, inputs):
+        changed = [key for key in inputs if key_of({key: recorded.get(key)}) != key_of({key: inputs[key]})]
+        raise LactError(
+            f"{run.folder} holds {what} with other settings ({', '.join(changed)}). "
+            "Name another folder with -o, or pass --overwrite to replace it."
+        )

@@ -1,0 +1,106 @@
+"""Numeric predictions and their errors, as terminal tables."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from lact.report.tables import percent, print_table, printable
+
+_CHAINS_SHOWN = 10
+_BASES = {
+    "median": "It rests on no chain. This is the attribute's median.",
+    "nothing": "It rests on nothing: no other value of this attribute was observed.",
+}
+
+
+def number(value: float, digits: int = 6) -> str:
+    """So many significant digits, with no exponent for everyday sizes."""
+    if 10 ** (digits - 1) <= abs(value) < 1e12:
+        return f"{value:,.0f}"
+    return f"{value:.{digits}g}"
+
+
+def print_errors(scores: Mapping[str, Any]) -> None:
+    rivals = [name for name in ("median", "paper") if name in scores]
+    measures = ("mae", "rmse")
+
+    def row(name: str, errors: Mapping[str, Any]) -> list[str]:
+        figures = (each[key] for each in (errors, *(errors[rival] for rival in rivals)) for key in measures)
+        return [name, str(errors["count"]), *(number(figure, 3) for figure in figures)]
+
+    print(f"Errors on the {scores['split']} values, beside those of the training median")
+    print_table(
+        [
+            "attribute",
+            "values",
+            "MAE",
+            "RMSE",
+            *(f"{name} {key.upper()}" for name in rivals for key in measures),
+        ],
+        [*(row(*each) for each in scores["attributes"].items()), row("all, as shares of the range", scores)],
+    )
+    if scores["without_chains"]:
+        print(f"{scores['without_chains']} of the predictions rest on no chain.")
+    if scores.get("note"):
+        print(scores["note"])
+    analysed = {name: errors for name, errors in scores["attributes"].items() if errors.get("key_chains")}
+    if analysed:
+        _print_analysis(analysed)
+
+
+def _print_analysis(attributes: Mapping[str, Any]) -> None:
+    print("\nKey chains, with their share of the weight")
+    print_table(
+        ["attribute", "chain", "%"],
+        (
+            [
+                "" if place else name,
+                " ".join([*map(_arrow, chain["path"]), chain["attribute"]]),
+                percent(chain["weight"]),
+            ]
+            for name, errors in attributes.items()
+            for place, chain in enumerate(errors["key_chains"])
+        ),
+        text_columns=2,
+    )
+    print("\nThe chief sources of the chains that the filter keeps, in %, beside a random choice")
+    print_table(
+        ["attribute", "source", "filter", "random"],
+        (
+            ["" if place else name, source, percent(shares["kept"]), percent(shares["retrieved"])]
+            for name, errors in attributes.items()
+            for place, (source, shares) in enumerate(
+                sorted(errors["sources"].items(), key=lambda item: -item[1]["kept"])[:2]
+            )
+        ),
+        text_columns=2,
+    )
+
+
+def print_prediction(result: Mapping[str, Any]) -> None:
+    print(printable(f"{result['attribute']} of {result['label']}: {number(result['value'])} (predicted)"))
+    if result["basis"] in _BASES:
+        print(_BASES[result["basis"]])
+    if result["given"] is not None:
+        print(f"The graph gives {number(result['given'], 15)}.")
+    if chains := result.get("chains"):
+        print_table(
+            ["chain", "source", "value", "estimate", "weight %"],
+            (
+                [
+                    " ".join([result["label"], *(f"{_arrow(hop)} {hop['label']}" for hop in chain["path"])]),
+                    chain["attribute"],
+                    number(chain["source_value"]),
+                    number(chain["estimate"]),
+                    percent(chain["weight"]),
+                ]
+                for chain in chains[:_CHAINS_SHOWN]
+            ),
+            text_columns=2,
+        )
+        if rest := chains[_CHAINS_SHOWN:]:
+            share = percent(sum(chain["weight"] for chain in rest))
+            print(f"{len(rest)} more chains carry {share}%. --json lists them.")
+
+
+def _arrow(hop: Mapping[str, Any]) -> str:
+    return f"<-{hop['relation']}-" if hop["inverse"] else f"-{hop['relation']}->"

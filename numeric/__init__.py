@@ -1,0 +1,1 @@
+"""ChainsFormer: missing numeric attributes, predicted from chains of relations."""

@@ -1,0 +1,47 @@
+"""What chains may use: edges, and the values that they start from."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lact.graph.edges import Edges, Ints
+from lact.graph.graph import Graph, Observed, splits_in
+
+Floats = NDArray[np.float64]
+Values = NDArray[Any]  # (n,) of `lact.graph.graph.VALUE`
+
+
+class Facts(NamedTuple):
+    """The values are sorted by entity, then attribute. A source is a position among them."""
+
+    edges: Edges
+    value_start: Ints  # (entities + outsiders + 1,) an entity's stretch of the values
+    entity: Ints
+    attribute: Ints
+    value: Floats
+
+
+def trained_attributes(graph: Graph) -> int:
+    """How many attributes have a training value. They are numbered first."""
+    return int(graph.values["train"]["attribute"].max(initial=-1)) + 1
+
+
+def observed_values(graph: Graph, observed: Observed) -> Values:
+    return np.concatenate([graph.values[split] for split in splits_in(observed)])
+
+
+def gather_facts(graph: Graph, *, edges: Observed, values: Observed) -> Facts:
+    known = observed_values(graph, values)
+    known = known[known["attribute"] < trained_attributes(graph)]
+    known = known[np.lexsort((known["attribute"], known["entity"]))]
+    starts = np.searchsorted(known["entity"], np.arange(len(graph.entities) + len(graph.outsiders) + 1))
+    columns = (np.ascontiguousarray(known[column]) for column in ("entity", "attribute", "value"))
+    return Facts(graph.edges(edges), starts.astype(np.int32), *columns)
+
+
+def by_attribute(values: Values, attributes: int) -> list[Floats]:
+    """Each attribute's values, sorted."""
+    ordered = values[np.lexsort((values["value"], values["attribute"]))]
+    ends = np.searchsorted(ordered["attribute"], np.arange(1, attributes + 1))
+    return np.split(ordered["value"], ends)[:attributes]
