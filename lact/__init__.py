@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from lact.pipeline.answering import Oracle, answer_queries, ask
     from lact.pipeline.corpus import build_corpus
     from lact.pipeline.estimating import Estimator, evaluate_numeric, predict_numeric
+    from lact.pipeline.fitting import fit_links
     from lact.pipeline.info import describe
     from lact.pipeline.numeric_training import train_numeric
     from lact.pipeline.queries import sample_queries
@@ -33,6 +34,7 @@ __all__ = [
     "evaluate",
     "evaluate_numeric",
     "fine_tune",
+    "fit_links",
     "load_graph",
     "predict_numeric",
     "sample_queries",
@@ -50,6 +52,7 @@ _MODULES = {
     "evaluate": "pipeline.scoring",
     "evaluate_numeric": "pipeline.estimating",
     "fine_tune": "pipeline.training",
+    "fit_links": "pipeline.fitting",
     "load_graph": "graph.load",
     "predict_numeric": "pipeline.estimating",
     "sample_queries": "pipeline.queries",

@@ -1,7 +1,6 @@
 """The training loss: Eq. 23 and 24, and the filter's own signal."""
 
 import numpy as np
-import torch
 from torch import Tensor, nn
 
 from numeric.facts import Values

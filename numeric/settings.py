@@ -60,7 +60,7 @@ class NumericSettings(RetrievalSettings):
     """The most of them that share one pattern of attributes and relations."""
     count_repeats: bool = True
     """Let a chain count as often as the walks found it, and not once."""
-    walk_prior: NonNegativeFloat = 0.2
+    walk_prior: NonNegativeFloat = 0.05
     """How far the filter favours chains that many walks found."""
     encoder: Literal["transformer", "lstm", "mean"] = "transformer"
     """What turns a pattern into a vector. `mean` averages its embeddings."""

@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, settings
 
 import lact
 from lact.cli import evaluate, main
-from tests.support import TINY_TRAINING, make_graph, random_triples, write_graph
+from tests.support import TINY_LINKS, TINY_TRAINING, make_graph, random_triples, town_triples, write_graph
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -76,6 +76,18 @@ def tuned_run(tmp_path_factory, graph_folder, tiny_model):
 def adapter_run(tmp_path_factory, graph_folder, tuned_run):
     options = TINY_TRAINING | {"examples": 240, "decompose": False}
     return lact.fine_tune(graph_folder, tmp_path_factory.mktemp("adapter"), model=str(tuned_run), **options)
+
+
+@pytest.fixture(scope="session")
+def linked_run(tmp_path_factory):
+    return lact.fit_links(make_graph(town_triples()), tmp_path_factory.mktemp("linked"), **TINY_LINKS)
+
+
+@pytest.fixture(scope="session")
+def grounded_run(tmp_path_factory, linked_run, tuned_run):
+    options = {"examples": 1200, "max_tokens": 256, "guesses": 3, "decompose": False, "lora": False}
+    options |= {"learning_rate": 3e-3, "precision": "fp32", "blend_queries": 3}
+    return lact.fine_tune(linked_run, tmp_path_factory.mktemp("grounded"), model=str(tuned_run), **options)
 
 
 @pytest.fixture(scope="session")

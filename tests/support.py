@@ -20,6 +20,7 @@ DATA = Path(os.environ.get("LACT_DATA", "missing"))
 needs_data = pytest.mark.skipif("LACT_DATA" not in os.environ, reason="LACT_DATA is not set")
 
 TINY_TRAINING = {
+    "style": "paper",
     "examples": 96,
     "batch_size": 8,
     "max_tokens": 160,
@@ -169,3 +170,18 @@ def numeric_graph(tables):
     splits = ("train", "valid", "test")
     values = {s: [(e, a, float(v)) for e, a, v in tables.get(f"numeric/{s}", ())] for s in splits}
     return build_graph({split: tables.get(split, ()) for split in splits}, values, {}, {})
+
+
+TINY_LINKS = {"rank": 8, "epochs": 8, "folds": 2, "tuning_queries": 4, "precision": "fp32"}
+
+
+def town_triples():
+    """People are citizens of their town's country, and mostly like their town's hobby."""
+    draw, facts = random.Random(0), []
+    for number in range(160):
+        town, person = number % 20, f"person{number}"
+        facts += [(person, "lives", f"town{town}"), (person, "citizen", f"country{town % 6}")]
+        facts += [(person, "likes", f"hobby{hobby}") for hobby in {town % 7, draw.randrange(7)}]
+    draw.shuffle(facts)
+    towns = [(f"town{town}", "in", f"country{town % 6}") for town in range(20)]
+    return {"train": towns + facts[100:], "valid": facts[:50], "test": facts[50:100]}

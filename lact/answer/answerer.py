@@ -1,73 +1,95 @@
-"""Known answers from the graph, then what a language model adds."""
+"""Known answers from the graph, ranked with what a link model and a language model add."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
-from lact.answer.backend import Backend, Request
+from lact.answer.blend import Blend
+from lact.answer.consultant import Consultant, Question, Reply
 from lact.answer.speaker import Speaker
-from lact.corpus.prompter import Prompter, Reading
-from lact.graph.edges import Edges
+from lact.evidence.guesses import Guess, best_guesses
+from lact.graph.edges import Edges, Ints
 from lact.graph.graph import Vocabulary
-from lact.query.execute import certain_answers, execute
-from lact.query.tree import Not, Query
+from lact.links.ranking import Ranker, Ranking, Trace
+from lact.query.execute import execute
+from lact.query.tree import Query
+
+# So many predicted answers are ranked at least, so that asking for fewer changes none of them.
+RANKED = 500
 
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    known: list[int]
-    predicted: list[int]
-    completion: str | None = None
-    reading: Reading | None = None
-    problem: str | None = None  # over_long, unparsed or cut_off
-
-    @property
-    def scores(self) -> list[float]:
-        """1 for a known answer. A predicted one's gives its place in the list, and is no probability."""
-        return [1.0] * len(self.known) + [1 / (2 + place) for place in range(len(self.predicted))]
+    known: Ints
+    ranking: Ranking  # of known and predicted answers together
+    parts: dict[str, Ranking] = field(default_factory=dict)  # each model's own, if two were blended
+    reply: Reply | None = None
+    trace: Trace | None = None
 
 
+@dataclass
 class Answerer:
-    """Answers from the edges of one `observed` setting and, if there is one, a language model."""
+    """Answers from the edges of one `observed` setting, with whichever models it has."""
 
-    def __init__(self, vocabulary: Vocabulary, edges: Edges, speaker: Speaker | None) -> None:
-        self.edges = edges
-        self._vocabulary = vocabulary
-        self._speaker = speaker
-        self._prompter: Prompter | None = None
+    vocabulary: Vocabulary
+    edges: Edges
+    ranker: Ranker | None
+    speaker: Speaker | None
+    blend: Blend | None  # None leaves the ranking to the language model, and the link model to its prompts
+    scores_candidates: bool
 
-    def answer(self, queries: Sequence[Query]) -> Iterator[Outcome]:
-        speaker = self._speaker
-        if speaker is None:
-            yield from (Outcome(execute(query, self.edges).tolist(), []) for query in queries)
-        elif queries:
-            model, size = speaker.model, speaker.backend.chunk_size
-            self._prompter = self._prompter or Prompter(
-                self._vocabulary, self.edges, model.prompting, model.templates, speaker.codec
-            )
-            for start in range(0, len(queries), size):
-                yield from self._answer_chunk(queries[start : start + size], self._prompter, speaker.backend)
-
-    def _answer_chunk(
-        self, queries: Sequence[Query], prompter: Prompter, backend: Backend
+    def answer(
+        self, queries: Sequence[Query], top: int = RANKED, *, traced: bool = False
     ) -> Iterator[Outcome]:
-        prompts = [prompter.prompt(query) for query in queries]
-        requests = [Request(prompt.text, prompt.completion_tokens) for prompt in prompts if prompt]
-        generations = iter(backend.generate(requests) if requests else ())
-        nothing = Reading([], [], False if prompter.settings.decompose else None)
-        for query, prompt in zip(queries, prompts, strict=True):
+        """At least `top` predicted answers are ranked, if there are so many."""
+        linked = self._linked(queries, max(top, RANKED), traced)
+        if self.speaker is None:
+            yield from (outcome for outcome, _ in linked)
+            return
+        pending = zip(queries, linked, strict=True)
+        while queries and (chunk := list(islice(pending, self.speaker.backend.chunk_size))):
+            count = self.speaker.settings.candidates if self.ranker and self.scores_candidates else 0
+            questions = [
+                Question(
+                    query, outcome.known, guesses, outcome.ranking.without(outcome.known).entities[:count]
+                )
+                for query, (outcome, guesses) in chunk
+            ]
+            for (_, (outcome, _)), reply in zip(chunk, self._consultant.consult(questions), strict=True):
+                yield self._blended(outcome, reply)
+
+    @cached_property
+    def _consultant(self) -> Consultant:
+        assert self.speaker
+        return Consultant(self.vocabulary, self.edges, self.speaker)
+
+    def _linked(
+        self, queries: Sequence[Query], top: int, traced: bool
+    ) -> Iterator[tuple[Outcome, list[Guess]]]:
+        ranker = self.ranker
+        if ranker is None:
+            for query in queries:
+                known = execute(query, self.edges)
+                yield Outcome(known, Ranking(known, np.ones(len(known)))), []
+            return
+        wanted = self.speaker.model.prompting.guess_count if self.speaker else 0
+        for query, trace in zip(queries, ranker.trace(queries), strict=True):
             known = execute(query, self.edges)
-            if prompt is None:
-                yield Outcome(known.tolist(), [], None, nothing, "over_long")
-                continue
-            text, finished = next(generations)
-            reading = prompter.read(prompt, text, finished=finished)
-            if reading is None:
-                yield Outcome(known.tolist(), [], text, nothing, "unparsed")
-                continue
-            # No missing fact could make an answer of an entity that a known fact rules out.
-            settled = np.concatenate([known, certain_answers(Not(query), self.edges)])
-            listed = np.array(reading.entities, np.int32)
-            predicted = listed[~np.isin(listed, settled)].tolist()
-            yield Outcome(known.tolist(), predicted, text, reading, None if finished else "cut_off")
+            ranking = ranker.ranking(trace, known, top)
+            guesses = best_guesses(trace, self.edges, ranking, known, wanted) if wanted else []
+            yield Outcome(known, ranking, trace=trace if traced else None), guesses
+
+    def _blended(self, linked: Outcome, reply: Reply) -> Outcome:
+        known, listed = linked.known, reply.opinion.listed
+        # A listed answer's score gives its place, and is no probability.
+        scores = np.concatenate([np.ones(len(known)), 1 / (2 + np.arange(len(listed)))])
+        language = Ranking(np.concatenate([known, listed]), scores)
+        if self.ranker is None or self.blend is None:
+            return replace(linked, ranking=language, reply=reply)
+        ranking = self.blend.apply(linked.ranking, known, reply.opinion)
+        return replace(
+            linked, ranking=ranking, parts={"language": language, "links": linked.ranking}, reply=reply
+        )

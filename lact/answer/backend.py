@@ -1,4 +1,4 @@
-"""The one interface to a language model: greedy completions of prompts."""
+"""The one interface to a language model: greedy completions of prompts, and likelihoods of endings."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
@@ -9,6 +9,12 @@ from lact.corpus.tokens import Codec
 class Request(NamedTuple):
     prompt: str
     max_new_tokens: int
+    lead: str = ""  # the start of the completion, which is given and not generated
+
+
+class Choice(NamedTuple):
+    context: list[int]  # tokens
+    options: list[list[int]]
 
 
 class Generation(NamedTuple):
@@ -24,4 +30,10 @@ class Generation(NamedTuple):
 class Backend(Protocol):
     chunk_size: int  # how many requests keep it busy; predictions are saved after each chunk
 
-    def generate(self, requests: Sequence[Request]) -> list[Generation]: ...
+    def generate(self, requests: Sequence[Request], pattern: str | None) -> list[Generation]:
+        """`pattern` is a regular expression that each generated text must match."""
+        ...
+
+    def score(self, choices: Sequence[Choice]) -> list[list[float]]:
+        """The log-likelihood of each option after its context."""
+        ...

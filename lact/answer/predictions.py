@@ -7,11 +7,14 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
 from tqdm import tqdm
 
 from lact.answer.answerer import Answerer, Outcome
 from lact.errors import LactError
 from lact.graph.graph import Graph, Observed, splits_in
+from lact.links.ranking import Ranking
 from lact.metrics import COUNTS, Prediction
 from lact.query.cases import Case, id_list, query_text
 from lact.query.text import parse_query
@@ -21,6 +24,9 @@ from lact.store.lines import read_rows, row_line
 
 log = logging.getLogger(__name__)
 
+_DIGITS = 7
+_PARTS = ("language", "links")
+
 
 def write_predictions(
     path: Path,
@@ -29,7 +35,7 @@ def write_predictions(
     cases: Sequence[Case],
     ids: list[str],
     observed: Observed,
-    top: int | None,
+    top: int,
 ) -> None:
     """Rows go to a draft beside `path`, which the next call with the same key continues."""
     if path.suffix == ".gz":
@@ -38,13 +44,14 @@ def write_predictions(
         done = _keep_whole_rows(draft)
         if done:
             log.info("Continuing after %d of %d queries.", done, len(cases))
-        outcomes = answerer.answer([case.query for case in cases[done:]])
+        names = np.array(ids, dtype=object)
+        outcomes = answerer.answer([case.query for case in cases[done:]], top)
         progress = tqdm(
             outcomes, "answering", len(cases), initial=done, unit=" queries", smoothing=0, disable=None
         )
         with draft.open("a", encoding="utf-8", buffering=1) as file:
             for case, outcome in zip(cases[done:], progress, strict=True):
-                file.write(row_line({"query": case.text, **_row(outcome, ids, top), "observed": observed}))
+                file.write(row_line({"query": case.text, **_row(outcome, names, top), "observed": observed}))
 
 
 def _keep_whole_rows(draft: Path) -> int:
@@ -58,19 +65,35 @@ def _keep_whole_rows(draft: Path) -> int:
     return rows
 
 
-def _row(outcome: Outcome, ids: list[str], top: int | None) -> dict[str, Any]:
-    answers = outcome.known + outcome.predicted[:top]
-    row: dict[str, Any] = {"answers": [ids[number] for number in answers], "known": len(outcome.known)}
-    if outcome.reading:
+def _row(outcome: Outcome, ids: NDArray[np.object_], top: int) -> dict[str, Any]:
+    def listed(ranking: Ranking) -> dict[str, Any]:
+        predicted = ~np.isin(ranking.entities, outcome.known)
+        kept = ~predicted | (predicted.cumsum() <= top)
+        return {
+            "answers": ids[ranking.entities[kept]].tolist(),
+            "scores": _rounded(ranking.scores[kept]).tolist(),
+            "known": (~predicted[kept]).nonzero()[0].tolist(),
+        }
+
+    row = listed(outcome.ranking)
+    if outcome.parts:
+        row["parts"] = {name: listed(ranking) for name, ranking in outcome.parts.items()}
+    if reply := outcome.reply:
         row |= {
-            "scores": outcome.scores[: len(answers)],
-            "generated": [ids[number] for number in outcome.reading.entities],
-            "invented": outcome.reading.invented,
-            "decomposed": outcome.reading.decomposed,
-            "problem": outcome.problem,
-            "completion": outcome.completion,
+            "generated": ids[reply.reading.entities].tolist(),
+            "guessed": ids[reply.reading.guessed].tolist(),
+            "invented": reply.reading.invented,
+            "decomposed": reply.reading.decomposed,
+            "problem": reply.problem,
+            "completion": reply.completion,
         }
     return row
+
+
+def _rounded(scores: NDArray[np.float64]) -> NDArray[np.float64]:
+    """To the digits that mean something, which halves a file. The order stays."""
+    scale = 10 ** (_DIGITS - np.ceil(np.log10(scores.clip(1e-200))))
+    return np.minimum.accumulate(np.round(scores * scale) / scale)
 
 
 def read_predictions(
@@ -117,11 +140,14 @@ def _prediction(row: dict[str, Any], index: dict[str, int]) -> Prediction:
     generated, invented = (
         id_list(row, key) if row.get(key) is not None else None for key in ("generated", "invented")
     )
+    parts = row["parts"] if isinstance(row.get("parts"), dict) else {}
     return Prediction(
         answers=[index[name] for name in listed],
         scores=scores,
         generated=None if generated is None else [index[name] for name in generated if name in index],
+        is_list=generated is not None or "known" not in row,
         invented=len(distinct) - len(listed) + len(invented or ()),
         decomposed=row["decomposed"] if isinstance(row.get("decomposed"), bool) else None,
         problem=row["problem"] if row.get("problem") in COUNTS else None,
+        parts={name: _prediction(parts[name], index) for name in _PARTS if isinstance(parts.get(name), dict)},
     )

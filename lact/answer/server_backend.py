@@ -5,11 +5,12 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, TypeVar
 
 import httpx
 
-from lact.answer.backend import Generation, Request
+from lact.answer.backend import Choice, Generation, Request
 from lact.answer.model import Model
 from lact.answer.settings import AnswerSettings
 from lact.corpus.tokens import Codec
@@ -25,7 +26,7 @@ _RETRY_SECONDS = (1, 4, 15)
 
 class ServerBackend:
     def __init__(self, model: Model, codec: Codec, settings: AnswerSettings) -> None:
-        self._is_chat = codec.is_chat
+        self._codec = codec
         self._concurrency = settings.batch_size
         self.chunk_size = 8 * settings.batch_size
         self._address = str(settings.server).rstrip("/").removesuffix("/v1") + "/v1"
@@ -37,10 +38,16 @@ class ServerBackend:
         )
         self._name = settings.served_model or self._served_name(model)
 
-    def generate(self, requests: Sequence[Request]) -> list[Generation]:
+    def generate(self, requests: Sequence[Request], pattern: str | None) -> list[Generation]:
+        return self._together(partial(self._complete, pattern=pattern), requests)
+
+    def score(self, choices: Sequence[Choice]) -> list[list[float]]:
+        return self._together(self._likelihoods, choices)
+
+    def _together(self, call: Callable[[Any], Result], items: Sequence[Any]) -> list[Result]:
         pool = ThreadPoolExecutor(self._concurrency)
         try:
-            return list(pool.map(self._complete, requests))
+            return list(pool.map(call, items))
         finally:
             pool.shutdown(cancel_futures=True)
 
@@ -58,19 +65,50 @@ class ServerBackend:
         log.info("Answering with %s at %s.", names[0], self._address)
         return names[0]
 
-    def _complete(self, request: Request) -> Generation:
+    def _complete(self, request: Request, pattern: str | None) -> Generation:
         body: dict[str, Any] = {"model": self._name, "max_tokens": request.max_new_tokens, "temperature": 0}
-        if self._is_chat:
+        chats = self._codec.is_chat and not request.lead
+        if chats:
             body["messages"] = [{"role": "user", "content": request.prompt}]
         else:
-            body["prompt"] = request.prompt
+            body["prompt"] = (
+                self._codec.encode_opening(request.prompt, request.lead) if request.lead else request.prompt
+            )
+        if pattern:
+            body["structured_outputs"] = {"regex": pattern}
 
         def read(reply: Any) -> Generation:
             choice = reply["choices"][0]
-            text = choice["message"]["content"] if self._is_chat else choice["text"]
+            text = choice["message"]["content"] if chats else choice["text"]
             return Generation(str(text or ""), choice.get("finish_reason") != "length")
 
-        return self._call("chat/completions" if self._is_chat else "completions", body, read)
+        return self._call("chat/completions" if chats else "completions", body, read)
+
+    def _likelihoods(self, choice: Choice) -> list[float]:
+        prompts = [choice.context + option for option in choice.options]
+        body = {
+            "model": self._name,
+            "prompt": prompts,
+            "max_tokens": 1,
+            "temperature": 0,
+            "echo": True,
+            "logprobs": 0,
+        }
+
+        def read(reply: Any) -> list[float]:
+            by_index = {each["index"]: each.get("logprobs") or {} for each in reply["choices"]}
+            rows = [by_index[number].get("token_logprobs") or [] for number in range(len(prompts))]
+            if any(len(row) < len(prompt) for row, prompt in zip(rows, prompts, strict=True)):
+                raise LactError(
+                    f"{self._address} does not echo a prompt's log-probabilities, so it cannot score "
+                    "candidates. Pass --candidates 0."
+                )
+            return [
+                float(sum(row[len(choice.context) : len(prompt)]))
+                for row, prompt in zip(rows, prompts, strict=True)
+            ]
+
+        return self._call("completions", body, read)
 
     def _call(self, endpoint: str, body: dict[str, Any] | None, read: Callable[[Any], Result]) -> Result:
         url = f"{self._address}/{endpoint}"

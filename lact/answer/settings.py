@@ -8,6 +8,8 @@ from lact.store.settings import BaseSettings, Precision
 
 
 class AnswerSettings(BaseSettings):
+    use: Literal["both", "links", "language"] = "both"
+    """Which of the run's models rank the answers. `both` blends the two, if the run has two."""
     model: str | None = None
     """A run, model folder or Hub name to answer with, in place of the run's own model."""
     backend: Literal["auto", "transformers", "vllm", "server"] = "auto"
@@ -20,6 +22,12 @@ class AnswerSettings(BaseSettings):
     """Seconds to wait for each of the server's replies."""
     batch_size: PositiveInt = 32
     """Prompts generated together by transformers, or requests open at once to a server."""
+    candidates: int = Field(default=8, ge=0, le=100)
+    """The link model's best answers that the language model scores, where the blend weighs that."""
+    prefill: bool = False
+    """Give the model the query's steps, so that it writes only the answers."""
+    real_names: bool = False
+    """Hold decoding to the names of entities. The steps are then prefilled."""
     tensor_parallel: PositiveInt = 1
     """GPUs that vLLM spreads the model over."""
     merge_adapter: bool | None = None

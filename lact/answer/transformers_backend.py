@@ -1,12 +1,14 @@
 """Generation with transformers, on a CPU or one GPU."""
 
 from collections.abc import Sequence
+from functools import cache, partial
 from typing import Any
 
 import torch
 from transformers import AutoModelForCausalLM, GenerationConfig
 
-from lact.answer.backend import Generation, Request
+from lact.answer.backend import Choice, Generation, Request
+from lact.answer.constraint import HeldToPattern, compile_pattern
 from lact.answer.model import Model
 from lact.answer.settings import AnswerSettings
 from lact.corpus.tokens import Codec, load_pretrained
@@ -30,6 +32,7 @@ def merged_weights(model: Model, settings: AnswerSettings) -> Any:
 class TransformersBackend:
     def __init__(self, model: Model, codec: Codec, settings: AnswerSettings) -> None:
         self._codec = codec
+        self._compiled = cache(partial(compile_pattern, codec=codec))
         self._batch_size = max(min(settings.batch_size, _TOKENS_PER_BATCH // model.prompting.max_tokens), 1)
         self.chunk_size = 8 * self._batch_size
         self._model = merged_weights(model, settings)
@@ -39,15 +42,42 @@ class TransformersBackend:
             do_sample=False, eos_token_id=codec.stop_tokens, pad_token_id=codec.end_token
         )
 
-    def generate(self, requests: Sequence[Request]) -> list[Generation]:
-        prompts = [self._codec.encode_prompt(request.prompt) for request in requests]
+    def generate(self, requests: Sequence[Request], pattern: str | None) -> list[Generation]:
+        prompts = [self._codec.encode_opening(request.prompt, request.lead) for request in requests]
         limits = [request.max_new_tokens for request in requests]
         generations: dict[int, Generation] = {}
         for batch in self._batches(prompts, limits):
-            continuations = self._continue([prompts[n] for n in batch], max(limits[n] for n in batch))
+            continuations = self._continue(
+                [prompts[n] for n in batch], max(limits[n] for n in batch), pattern
+            )
             for number, tokens in zip(batch, continuations, strict=True):
                 generations[number] = Generation.of_tokens(tokens[: limits[number]], self._codec)
         return [generations[number] for number in range(len(requests))]
+
+    def score(self, choices: Sequence[Choice]) -> list[list[float]]:
+        return [self._score(*choice) for choice in choices]
+
+    @torch.inference_mode()
+    def _score(self, context: list[int], options: list[list[int]]) -> list[float]:
+        """The context is read once, and its cache serves every option."""
+        model, width = self._model, max(map(len, options))
+        cached = getattr(
+            model(torch.tensor([context[:-1]], device=model.device), logits_to_keep=1),
+            "past_key_values",
+            None,
+        )
+        if cached is not None:
+            cached.batch_repeat_interleave(len(options))
+        start = context[-1:] if cached is not None else context
+        # Padding on the right changes nothing before it.
+        rows = torch.tensor(
+            [start + option + [0] * (width - len(option)) for option in options], device=model.device
+        )
+        logits = model(rows[:, :-1], **({} if cached is None else {"past_key_values": cached})).logits[
+            :, -width:
+        ]
+        chances = logits.float().log_softmax(-1).gather(-1, rows[:, -width:, None])[..., 0].tolist()
+        return [sum(row[: len(option)]) for row, option in zip(chances, options, strict=True)]
 
     def _batches(self, prompts: list[list[int]], limits: list[int]) -> list[list[int]]:
         """Prompts of like length go together, and no row is run past the model's last position."""
@@ -63,12 +93,17 @@ class TransformersBackend:
                 batches.append([number])
         return batches
 
-    def _continue(self, prompts: list[list[int]], max_new_tokens: int) -> list[list[int]]:
+    def _continue(
+        self, prompts: list[list[int]], max_new_tokens: int, pattern: str | None
+    ) -> list[list[int]]:
         width = max(map(len, prompts))
         tokens = torch.tensor([[self._codec.end_token] * (width - len(row)) + row for row in prompts])
         mask = torch.tensor([[0] * (width - len(row)) + [1] * len(row) for row in prompts])
         device = self._model.device
         output = self._model.generate(
-            tokens.to(device), attention_mask=mask.to(device), max_new_tokens=max_new_tokens
+            tokens.to(device),
+            attention_mask=mask.to(device),
+            max_new_tokens=max_new_tokens,
+            logits_processor=[HeldToPattern(self._compiled(pattern))] if pattern else None,
         )
         return list(output[:, width:].tolist())

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from multiprocessing.util import Finalize
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import torch
 
-from lact.answer.backend import Generation, Request
+from lact.answer.backend import Choice, Generation, Request
 from lact.answer.model import Model
 from lact.answer.settings import AnswerSettings
 from lact.answer.transformers_backend import merged_weights
@@ -52,17 +53,39 @@ class VllmBackend:
         # At exit, multiprocessing may wait for the engine's process before vLLM has told it to stop.
         Finalize(self, self._engine.llm_engine.engine_core.shutdown, exitpriority=0)
 
-    def generate(self, requests: Sequence[Request]) -> list[Generation]:
+    def generate(self, requests: Sequence[Request], pattern: str | None) -> list[Generation]:
+        from vllm.sampling_params import StructuredOutputsParams
+
+        codec = self._codec
+        outputs = self._run(
+            [codec.encode_opening(request.prompt, request.lead) for request in requests],
+            [
+                {
+                    "max_tokens": request.max_new_tokens,
+                    "stop_token_ids": codec.stop_tokens,
+                    "structured_outputs": StructuredOutputsParams(regex=pattern) if pattern else None,
+                }
+                for request in requests
+            ],
+        )
+        return [Generation.of_tokens(output.outputs[0].token_ids, codec) for output in outputs]
+
+    def score(self, choices: Sequence[Choice]) -> list[list[float]]:
+        rows = [context + option for context, options in choices for option in options]
+        outputs = iter(self._run(rows, [{"max_tokens": 1, "prompt_logprobs": 0}] * len(rows)))
+
+        def likelihood(option: list[int]) -> float:
+            places = next(outputs).prompt_logprobs[-len(option) :]
+            return sum(place[token].logprob for place, token in zip(places, option, strict=True))
+
+        return [list(map(likelihood, choice.options)) for choice in choices]
+
+    def _run(self, prompts: list[list[int]], options: list[dict[str, Any]]) -> Any:
         from vllm import SamplingParams
 
-        stops = self._codec.stop_tokens
-        outputs = self._engine.generate(
-            [{"prompt_token_ids": self._codec.encode_prompt(request.prompt)} for request in requests],
-            [
-                SamplingParams(temperature=0, max_tokens=limit, stop_token_ids=stops, detokenize=False)
-                for _, limit in requests
-            ],
+        return self._engine.generate(
+            [{"prompt_token_ids": tokens} for tokens in prompts],
+            [SamplingParams(temperature=0, detokenize=False, **own) for own in options],
             lora_request=self._adapter,
             use_tqdm=False,
         )
-        return [Generation.of_tokens(output.outputs[0].token_ids, self._codec) for output in outputs]

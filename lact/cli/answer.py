@@ -29,6 +29,7 @@ def answer(
     observed
         The facts to answer from. By default train for queries with a split, and otherwise all.
     top
-        The most predicted answers for each query. Known answers are all written.
+        The most predicted answers for each query: by default 500 for those with a split, else 100.
+        Known answers are all written.
     """
     lact.answer_queries(graph, queries, output, observed=observed, top=top, **given(settings))

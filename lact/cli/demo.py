@@ -4,7 +4,8 @@ from pathlib import Path
 
 from lact.cli.shell import Output, Overwrite
 from lact.corpus.settings import SMALL_MODEL
-from lact.report.tables import percent, print_answers, print_scores
+from lact.report.answers import print_answers
+from lact.report.tables import percent, print_scores
 
 
 def demo(

@@ -4,6 +4,8 @@ import json
 from pathlib import Path
 from typing import Annotated, Literal
 
+from cyclopts import Parameter
+
 import lact
 from lact.answer.settings import AnswerSettings
 from lact.cli.shell import FLAT, GraphArgument, JsonFlag, given, launch, new_app
@@ -21,6 +23,7 @@ def evaluate(
     split: Literal["valid", "test"] = "test",
     per_type: int | None = None,
     seed: int = 0,
+    by_missing_links: Annotated[bool, Parameter(negative="")] = False,
     as_json: JsonFlag = False,
     settings: Annotated[AnswerSettings | None, FLAT] = None,
 ) -> None:
@@ -40,6 +43,8 @@ def evaluate(
         The most queries of each type. By default all that are given or official, or 200 sampled.
     seed
         Chooses the sample.
+    by_missing_links
+        Also split the MRR by how many missing links an answer needs.
     """
     scores = lact.evaluate(
         graph,
@@ -49,6 +54,7 @@ def evaluate(
         split=split,
         per_type=per_type,
         seed=seed,
+        by_missing_links=by_missing_links,
         **given(settings),
     )
     if as_json:

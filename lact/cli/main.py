@@ -7,6 +7,7 @@ _COMMANDS = {
     "info": "Count what a graph holds.",
     "queries": "Sample benchmark queries with their answers.",
     "corpus": "Write prompts and completions.",
+    "fit": "Fit the link model, which predicts missing edges.",
     "train": "Fine-tune a language model on a graph.",
     "ask": "Answer one query.",
     "answer": "Answer a file of queries.",

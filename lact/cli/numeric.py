@@ -8,14 +8,13 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 import lact
-from lact.cli.shell import FLAT, GraphArgument, JsonFlag, Output, Overwrite, given, launch, new_app
+from lact.cli.shell import FLAT, Config, GraphArgument, JsonFlag, Output, Overwrite, given, launch, new_app
 from lact.graph.graph import Observed
 from lact.report.numbers import print_errors, print_prediction
 from numeric.settings import NumericSettings
 
 RunArgument = Annotated[Path, Parameter(help="A run that `lact numeric train` wrote to.")]
 Settings = Annotated[NumericSettings | None, FLAT]
-Config = Annotated[Path | None, Parameter(help="A YAML file of settings. Options win over it.")]
 Paper = Annotated[bool, Parameter(negative="", help="Start from the paper's settings, which suit a GPU.")]
 
 numeric = new_app("numeric")

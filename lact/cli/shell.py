@@ -19,6 +19,7 @@ GraphArgument = Annotated[str, Parameter(help="A graph's name or folder, or a ru
 Output = Annotated[Path, Parameter(name=["--output", "-o"])]
 JsonFlag = Annotated[bool, Parameter(name="--json", negative="", help="Print one JSON object.")]
 Overwrite = Annotated[bool, Parameter(negative="", help="Replace a model trained with other settings.")]
+Config = Annotated[Path | None, Parameter(help="A YAML file of settings. Options win over it.")]
 FLAT = Parameter(name="*")
 
 

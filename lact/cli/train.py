@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 import lact
-from lact.cli.shell import FLAT, GraphArgument, Output, Overwrite, given
+from lact.cli.shell import FLAT, Config, GraphArgument, Output, Overwrite, given
 from lact.train.settings import TrainSettings
 
 
@@ -13,7 +13,7 @@ def train(
     /,
     *,
     output: Output,
-    config: Path | None = None,
+    config: Config = None,
     queries: Path | None = None,
     overwrite: Overwrite = False,
     settings: Annotated[TrainSettings | None, FLAT] = None,
@@ -23,8 +23,6 @@ def train(
     ----------
     output
         The run's folder. The same command continues an interrupted run.
-    config
-        A YAML file of settings. Options win over it.
     queries
         Training queries to use, in place of drawing them.
     """

@@ -37,17 +37,26 @@ class Drawn:
         return (fill(self.shape, iter(row)) for row in self.numbers.tolist())
 
 
-def draw_queries(graph: Graph, types: Sequence[str], counts: Mapping[int, int], seed: int) -> list[Drawn]:
+def draw_queries(
+    graph: Graph, types: Sequence[str], counts: Mapping[int, int], seed: int, practice: Graph | None = None
+) -> list[Drawn]:
     """`counts[d]` queries of each difficulty d, spread over its types as evenly as the graph allows.
 
-    A type's queries are BetaE's official training queries if the graph has them, and sampled if not.
+    A type's queries are BetaE's official training queries if the graph has them, and sampled if not. With
+    `practice`, they are sampled from that graph, first of all those that its valid split adds answers to.
     """
-    path = graph.official_queries("train")
+    path = None if practice else graph.official_queries("train")
     official = BetaEQueries(path, graph) if path else None
     if official:
         log.info("Drawing from BetaE's official training queries.")
 
     def draw(type_: str, count: int) -> Drawn:
+        if practice:
+            numbers = sample_numbers(practice, "valid", type_, count, seed)
+            if len(numbers) < count:
+                numbers = np.concatenate([numbers, sample_numbers(practice, "train", type_, count, seed)])
+                numbers = numbers[np.sort(np.unique(numbers, axis=0, return_index=True)[1])][:count]
+            return Drawn(SHAPES[type_], numbers)
         if official is None or type_ not in official.tuples:
             return Drawn(SHAPES[type_], sample_numbers(graph, "train", type_, count, seed))
         tuples = official.tuples[type_]

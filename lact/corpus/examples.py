@@ -10,15 +10,17 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from tqdm import tqdm
 
 from lact.corpus.draw import Drawn
 from lact.corpus.prompter import Prompter
 from lact.corpus.settings import CorpusSettings
 from lact.errors import LactError
+from lact.evidence.guesses import Guess, best_guesses
+from lact.graph.edges import Edges, among
+from lact.links.ranking import Ranker
 from lact.parallel import cores, map_in_order
-from lact.query.execute import compile_query
+from lact.query.execute import compile_query, execute
 from lact.query.kernel import NO_VEIL, answers_of
 from lact.query.shapes import type_of
 from lact.query.text import write_query
@@ -38,41 +40,49 @@ class ExampleWriter:
     prompter: Prompter
     settings: CorpusSettings
     hide: bool  # training examples hide edges; the prompts of held-out queries do not
+    # Of a grounded corpus. It ranks over the prompter's edges, which lack the hidden ones among `truth`.
+    ranker: Ranker | None = None
+    truth: Edges | None = None
 
-    def row(self, query: Query) -> Row | None:
-        """None if the example is over the token limit."""
+    def rows(self, queries: Iterable[Query]) -> list[Row | None]:
+        """None for an example that is over the token limit."""
+        if self.ranker is None:
+            return [self._row(query, []) for query in queries]
+        rows, queries, count = [], list(queries), self.settings.guesses
+        for query, trace in zip(queries, self.ranker.trace(queries), strict=True):
+            known = execute(query, self.ranker.edges)
+            ranking = self.ranker.ranking(trace, known, count)
+            rows.append(self._row(query, best_guesses(trace, self.ranker.edges, ranking, known, count)))
+        return rows
+
+    def _row(self, query: Query, guesses: list[Guess]) -> Row | None:
         edges, program = self.prompter.edges, compile_query(query)
         text = write_query(query, self.prompter.vocabulary)
-        answers = answers_of(edges, program, NO_VEIL)
+        answers = answers_of(self.truth or edges, program, NO_VEIL)
         veil, hidden = NO_VEIL, answers[:0]
-        if self.hide and self.settings.hidden_share:
+        if self.truth:
+            hidden = answers[~among(answers, answers_of(edges, program, NO_VEIL))]
+        elif self.hide and self.settings.hidden_share:
             # Seeded by the query, so that an example is the same wherever it stands in a corpus.
             seed = zlib.crc32(text.encode(errors="replace"), self.settings.seed) << 20
             for draw in range(1 + self.settings.redraws):
                 veil = (seed + draw, self.settings.hidden_share)
-                hidden = answers[~_among(answers, answers_of(edges, program, veil))]
+                hidden = answers[~among(answers, answers_of(edges, program, veil))]
                 if len(hidden):
                     break
-        prompt = self.prompter.prompt(query, veil)
+        prompt = self.prompter.prompt(query, veil, guesses)
         if prompt is None:
             return None
         # Hiding an edge under a negation makes the facts prove an entity that is no answer.
-        shown = prompt.proved[_among(prompt.proved, answers)]
+        shown = prompt.proved[among(prompt.proved, answers)]
         cap = self.settings.max_answers
         return {
             "prompt": prompt.text,
-            "completion": self.prompter.completion(prompt, shown[:cap].tolist(), hidden[:cap].tolist(), cap),
+            "completion": self.prompter.completion(prompt, shown[:cap].tolist(), hidden.tolist(), cap),
             "query": text,
             "type": type_of(query),
             "difficulty": prompt.difficulty,
         }
-
-    def rows(self, queries: Iterable[Query]) -> list[Row | None]:
-        return [self.row(query) for query in queries]
-
-
-def _among(entities: np.ndarray, ordered: np.ndarray) -> np.ndarray:
-    return np.searchsorted(ordered, entities, "right") > np.searchsorted(ordered, entities)
 
 
 def example_batches(writer: ExampleWriter, groups: Sequence[Queries]) -> Iterator[list[Row]]:
@@ -83,9 +93,11 @@ def example_batches(writer: ExampleWriter, groups: Sequence[Queries]) -> Iterato
         for group in groups
         for start in range(0, len(group), _QUERIES_PER_TASK)
     ]
+    # The link model has threads of its own, which a forked worker must not inherit.
+    workers = 1 if writer.ranker else min(cores(), _MAX_WORKERS, total // (5 * _QUERIES_PER_TASK))
     kept = 0
     with tqdm(total=total, desc="corpus", unit=" examples", disable=None) as progress:
-        for rows in _run(writer, tasks, min(cores(), _MAX_WORKERS, total // (5 * _QUERIES_PER_TASK))):
+        for rows in _run(writer, tasks, workers):
             fitting = [row for row in rows if row is not None]
             kept += len(fitting)
             progress.update(len(rows))

@@ -16,6 +16,8 @@ from lact.store.settings import BaseSettings
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M"
 
+Style = Literal["paper", "grounded"]
+
 
 def _split_at_commas(value: object) -> object:
     entries = [value] if isinstance(value, str) else value
@@ -30,8 +32,10 @@ Words = Annotated[tuple[str, ...], BeforeValidator(_split_at_commas)]
 class PromptSettings(BaseSettings):
     """The settings that a tuned model keeps, so that it is asked as it was trained."""
 
-    style: Literal["paper"] = "paper"
-    """`paper` shows known facts alone."""
+    style: Style = "paper"
+    """`paper` shows known facts alone. `grounded` adds the link model's predictions."""
+    guesses: int = Field(default=8, ge=1, le=200)
+    """The most predicted answers in a grounded prompt."""
     decompose: bool = True
     """Write the binary tree decomposition before the answers."""
     max_tokens: int = Field(default=1024, ge=32, le=1_000_000)
@@ -49,6 +53,10 @@ class PromptSettings(BaseSettings):
     def answer_budget(self) -> int:
         return self.answer_tokens or min(self.max_tokens // 5, 512)
 
+    @property
+    def guess_count(self) -> int:
+        return self.guesses if self.style == "grounded" else 0
+
 
 class CorpusSettings(PromptSettings):
     model: str = SMALL_MODEL
@@ -60,7 +68,7 @@ class CorpusSettings(PromptSettings):
     types: Annotated[Words, AfterValidator(check_types)] = TYPES
     """The query types to draw, separated by commas."""
     hidden_share: float = Field(default=0.1, ge=0, lt=1)
-    """The share of training edges hidden from each example's evidence."""
+    """The share of training edges hidden from each example's evidence, in the paper style."""
     redraws: NonNegativeInt = 4
     """How many more times to draw the hidden edges while they hide no answer."""
     max_answers: PositiveInt = 100

@@ -13,7 +13,7 @@ from lact.corpus.settings import PromptSettings
 from lact.errors import LactError
 
 _FILES = ("prompt.jinja", "decomposed.jinja", "direct.jinja")
-_MARK = "\0"
+_GUESSES, _ANSWERS = "\1", "\0"
 
 
 @dataclass(frozen=True)
@@ -36,23 +36,39 @@ class Templates:
 
         return cls(read(_FILES[0]), read(_FILES[1] if settings.decompose else _FILES[2]))
 
-    def render_prompt(self, facts: str, question: str) -> str:
-        return _render(self.prompt, facts=facts, question=question)
+    def render_prompt(self, facts: str, question: str, predicted: str = "", likely: str = "") -> str:
+        return _render(self.prompt, facts=facts, question=question, predicted=predicted, likely=likely)
 
     def render_lead(self, steps: Sequence[tuple[str, str]]) -> str:
-        """A completion up to its answer list."""
-        lead, mark, rest = _render(self.completion, steps=steps, answers=_MARK).partition(_MARK)
-        if not mark or rest.strip():
-            raise LactError("A completion template must end with {{ answers }}.")
-        return lead
+        """A completion up to its first list."""
+        return self._pieces(steps)[0]
 
     @cached_property
-    def answer_phrase(self) -> str:
-        """The fixed words that open the line of answers."""
-        few, more = (self.render_lead([("#1", "step")] * count).rpartition("\n")[2] for count in (1, 2))
-        if few != more or not few.strip():
+    def bridge(self) -> str | None:
+        """The text from the list of missing answers to that of answers, if there are two lists."""
+        return next(iter(self._pieces([])[1:]), None)
+
+    @cached_property
+    def phrases(self) -> list[str]:
+        """The fixed words that open each list's line. The line of answers is the last."""
+        few, more = (
+            [piece.rpartition("\n")[2].strip() for piece in self._pieces([("#1", "step")] * count)]
+            for count in (1, 2)
+        )
+        if few != more or not all(few):
             raise LactError("A completion template's last line must be a fixed phrase and {{ answers }}.")
-        return few.strip()
+        if self.bridge and (self.bridge != f"\n{few[1]} " or few[0] == few[1]):
+            raise LactError(
+                "In a completion template, {{ guesses }} ends the line before that of {{ answers }}."
+            )
+        return few
+
+    def _pieces(self, steps: Sequence[tuple[str, str]]) -> list[str]:
+        text = _render(self.completion, steps=steps, guesses=_GUESSES, answers=_ANSWERS)
+        lead, mark, rest = text.partition(_ANSWERS)
+        if not mark or rest.strip():
+            raise LactError("A completion template must end with {{ answers }}.")
+        return lead.split(_GUESSES, 1)
 
 
 @cache

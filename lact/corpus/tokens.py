@@ -44,6 +44,18 @@ class Codec:
     def encode_completion(self, completion: str) -> list[int]:
         return [*self._encode(completion), self.end_token]
 
+    def encode_opening(self, prompt: str, lead: str) -> list[int]:
+        """A prompt and the start of its completion, as training would have them."""
+        return self.encode_prompt(prompt) + (self._encode(lead) if lead else [])
+
+    def encode_alternatives(self, prompt: str, leads: list[str]) -> tuple[list[int], list[list[int]]]:
+        """The tokens that several openings of one prompt share, and the rest of each."""
+        rows = list(map(self._encode, leads))
+        shared = 0
+        while all(len(row) > shared + 1 and row[shared] == rows[0][shared] for row in rows):
+            shared += 1
+        return self.encode_prompt(prompt) + rows[0][:shared], [row[shared:] for row in rows]
+
     def decode(self, tokens: list[int]) -> str:
         return str(
             self.tokenizer.decode(tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False)

@@ -27,6 +27,11 @@ def directed(relation: int, *, inverse: bool) -> int:
     return 2 * relation + inverse
 
 
+def among(numbers: NDArray[np.integer], ordered: NDArray[np.integer]) -> NDArray[np.bool_]:
+    """`np.isin` for sorted `ordered`, and several times faster."""
+    return np.searchsorted(ordered, numbers, "right") > np.searchsorted(ordered, numbers)
+
+
 def index_edges(triples: Ints, entities: int, relations: int) -> Edges:
     """Index distinct (head, relation, tail) rows."""
     heads, kinds, tails = triples.T.astype(np.int64)

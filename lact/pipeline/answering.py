@@ -1,13 +1,19 @@
 """Answers to one query, or to a file of them."""
 
+import json
 import logging
 import sys
 from contextlib import redirect_stdout
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from lact.answer.answerer import Answerer
+from tqdm import tqdm
+
+from lact.answer.answerer import RANKED, Answerer
+from lact.answer.blend import Blend, fit_blend
+from lact.answer.explain import answer_rows
 from lact.answer.model import Model, choose_model
 from lact.answer.predictions import write_predictions
 from lact.answer.settings import AnswerSettings
@@ -15,49 +21,60 @@ from lact.answer.speaker import Speaker
 from lact.errors import LactError
 from lact.graph.graph import THROUGH, Observed, splits_in
 from lact.graph.load import GraphSource, find_run, load_graph
+from lact.links.trials import sample_trials
 from lact.pipeline.configure import configure, within_context
 from lact.query.cases import Case, read_cases
-from lact.query.execute import certain_answers
 from lact.query.text import parse_query
 from lact.store.run import key_of
 
+if TYPE_CHECKING:
+    from lact.links.stored import StoredLinks
+
 log = logging.getLogger(__name__)
+
+# The predicted answers that a user's own question gets by default.
+_PREDICTED = 100
+_BLEND_FILE = "blend.json"
+# The settings that change a model's opinion, whichever back end runs it.
+_OPINION = {"candidates", "prefill", "real_names"}
 
 
 class Oracle:
-    """A graph or run with its model, loaded once for many questions. `options` are `AnswerSettings`."""
+    """A graph or run with its models, loaded once for many questions. `options` are `AnswerSettings`."""
 
     def __init__(self, graph: GraphSource, **options: Any) -> None:
         self.settings = configure(AnswerSettings, options)
         self.run = find_run(graph)
         self.graph = load_graph(graph)
+        self._link_inputs = self.run.inputs("links") if self.run else None
         self.model = self._find_model()
         self._speaker = Speaker(self.model, self.settings) if self.model else None
+        if self.model and self.settings.use == "language" and not self.model.prompting.guess_count:
+            self._link_inputs = None
+        self._blends = bool(self.model and self._link_inputs and self.settings.use == "both")
+        self.blend = self._stored_blend()
         self._answerers: dict[Observed, Answerer] = {}
 
-    def ask(self, query: str, *, top: int | None = None, observed: Observed = "all") -> dict[str, Any]:
+    def ask(
+        self, query: str, *, top: int | None = None, observed: Observed = "all", explain: bool = False
+    ) -> dict[str, Any]:
         """What `lact ask --json` prints: known answers, then predicted ones, at most `top` in all."""
         _check_top(top)
-        tree = parse_query(query, self.graph)
-        answerer, entities = self._answerer(observed), self.graph.entities
+        tree, answerer = parse_query(query, self.graph), self._answerer(observed)
         with redirect_stdout(sys.stderr):
-            (outcome,) = answerer.answer([tree])
-        certain = set(certain_answers(tree, answerer.edges).tolist())
-        known = set(outcome.known)
-        ranked = list(zip(outcome.known + outcome.predicted, outcome.scores, strict=True))
-        answers = [
-            {
-                "id": entities.ids[number],
-                "label": entities.labels[number],
-                "score": score,
-                "status": "known" if number in known else "predicted",
-                "rests_on_absence": number in known and number not in certain,
-            }
-            for number, score in ranked[:top]
-        ]
-        return {"answers": answers, "total": len(ranked), "problem": outcome.problem}
+            (outcome,) = answerer.answer([tree], top or 0, traced=True)
+        known = len(outcome.known)
+        total = min(len(outcome.ranking.entities), max(known + _PREDICTED, top or 0))
+        count = total if top is None else top
+        return {
+            "answers": list(
+                answer_rows(tree, outcome, answerer.vocabulary, answerer.edges, count, explain=explain)
+            ),
+            "total": total,
+            "problem": outcome.reply.problem if outcome.reply else None,
+        }
 
-    def write(self, cases: list[Case], output: Path, observed: Observed, top: int | None) -> None:
+    def write(self, cases: list[Case], output: Path, observed: Observed, top: int) -> None:
         """Write a predictions file, continuing an interrupted one."""
         _check_top(top)
         key, seen = self.key(cases, observed, top), self.seen(observed)
@@ -66,17 +83,23 @@ class Oracle:
                 output, key, self._answerer(observed), cases, self.graph.entities.ids, seen, top
             )
 
-    def key(self, cases: list[Case], observed: Observed, top: int | None) -> str:
+    def key(self, cases: list[Case], observed: Observed, top: int) -> str:
         """Changes with anything that could change the predictions."""
         inputs = {
             "graph": self.graph.fingerprint,
             "queries": [c.text for c in cases],
             "observed": observed,
             "top": top,
+            "links": self._link_inputs,
         }
         if self._speaker:
-            inputs |= self._speaker.model.identity() | {"backend": self._speaker.backend_name}
-            inputs |= self.settings.model_dump(include={"server", "served_model", "precision"})
+            inputs |= self._speaker.model.identity() | {
+                "backend": self._speaker.backend_name,
+                "blend": self.blend,
+            }
+            inputs |= self.settings.model_dump(
+                include={"server", "served_model", "precision", "use", *_OPINION}
+            )
         return key_of(inputs)
 
     def seen(self, observed: Observed) -> Observed:
@@ -84,16 +107,82 @@ class Oracle:
         split = self.model.held_out_seen(self.graph) if self.model else None
         return THROUGH[split] if split and split not in splits_in(observed) else observed
 
+    def fit_blend(self, per_type: int, *, keep_any: bool = False) -> None:
+        """Weigh the language model on so many validation queries of each type, and keep that in the run.
+
+        With `keep_any`, weights that were fitted on another number of queries will do.
+        """
+        if not (self.run and self._blends and per_type and len(self.graph.triples["valid"])):
+            return
+        stage, inputs = self._blend_stage, {"per_type": per_type}
+        if (
+            self.run.has(stage, inputs)
+            or (keep_any and self.run.inputs(stage))
+            or self.seen("train") != "train"
+        ):
+            return
+        trials = sample_trials(self.graph, "valid", per_type, seed=1)
+        answerer = replace(self._answerer("train"), scores_candidates=True)
+        with redirect_stdout(sys.stderr):
+            answers = answerer.answer([trial.query for trial in trials])
+            outcomes = list(
+                tqdm(answers, "blending", len(trials), unit=" queries", smoothing=0, disable=None)
+            )
+        opinions = [outcome.reply.opinion for outcome in outcomes if outcome.reply]
+        self.blend = fit_blend(trials, [outcome.parts["links"] for outcome in outcomes], opinions)
+        self._answerers.clear()
+        with self.run.writing(stage, inputs) as folder:
+            (folder / _BLEND_FILE).write_text(json.dumps(self.blend._asdict()))
+        verdict = "improves on" if any(self.blend) else "gets no weight beside"
+        log.info("On %d validation queries, the language model %s the link model.", len(trials), verdict)
+
+    @cached_property
+    def _blend_stage(self) -> str:
+        assert self.model
+        inputs = self.model.identity() | self.settings.model_dump(include={"served_model", *_OPINION})
+        return f"blends/{key_of(inputs | {'links': self._link_inputs})}"
+
+    def _stored_blend(self) -> Blend | None:
+        """A model that validation has not weighed gets no weight."""
+        if not (self.run and self._blends):
+            return None
+        path = self.run.path(self._blend_stage) / _BLEND_FILE
+        try:
+            return Blend(**{name: float(value) for name, value in json.loads(path.read_bytes()).items()})
+        except FileNotFoundError:
+            return Blend()
+        except (ValueError, TypeError, AttributeError) as error:
+            raise LactError(f"{path} is damaged: {error}") from None
+
+    @cached_property
+    def _links(self) -> "StoredLinks | None":
+        if not (self.run and self._link_inputs):
+            return None
+        from lact.links.stored import StoredLinks
+
+        return StoredLinks(self.run.path("links"), self.graph)
+
     def _find_model(self) -> Model | None:
         settings = self.settings
+        names_one = bool(settings.model or settings.server or settings.backend != "auto")
+        if settings.use == "links":
+            if not self._link_inputs:
+                raise LactError("--use links needs a run with a link model. Make one with `lact fit`.")
+            if names_one:
+                raise LactError(
+                    "With --use links no language model answers, so it makes no sense to name one."
+                )
+            return None
         model = choose_model(self.run, settings.model)
         if model is None:
-            if settings.server or settings.backend != "auto":
+            if names_one or settings.use == "language":
                 raise LactError("There is no model to answer with. Name a trained run, or pass --model.")
-            if self.run:
+            if self.run and not self._link_inputs:
                 log.warning("%s has no trained model yet, so only known answers are given.", self.run.folder)
             return None
         prompting = model.prompting
+        if prompting.guess_count and not self._link_inputs:
+            log.warning("This model reads predicted facts, and gets none. Add a link model with `lact fit`.")
         if settings.max_tokens:
             prompting = prompting.model_copy(update={"max_tokens": settings.max_tokens})
         if settings.model or settings.max_tokens:
@@ -103,16 +192,27 @@ class Oracle:
     def _answerer(self, observed: Observed) -> Answerer:
         if observed not in self._answerers:
             self._answerers[observed] = Answerer(
-                self.graph.vocabulary, self.graph.edges(observed), self._speaker
+                self.graph.vocabulary,
+                self.graph.edges(observed),
+                self._links.ranker(observed) if self._links else None,
+                self._speaker,
+                self.blend,
+                scores_candidates=bool(self.blend and self.blend.likelihood),
             )
         return self._answerers[observed]
 
 
 def ask(
-    graph: GraphSource, query: str, *, top: int | None = None, observed: Observed = "all", **options: Any
+    graph: GraphSource,
+    query: str,
+    *,
+    top: int | None = None,
+    observed: Observed = "all",
+    explain: bool = False,
+    **options: Any,
 ) -> dict[str, Any]:
     """Answer one query. To ask several, keep an `Oracle`."""
-    return Oracle(graph, **options).ask(query, top=top, observed=observed)
+    return Oracle(graph, **options).ask(query, top=top, observed=observed, explain=explain)
 
 
 def answer_queries(
@@ -126,13 +226,16 @@ def answer_queries(
 ) -> None:
     """Write every known answer and up to `top` predicted ones for each query, continuing an earlier call.
 
-    `observed` defaults to train for benchmark queries, which have a split, and otherwise to all.
+    `observed` and `top` default to train and 500 for benchmark queries, which have a split, else all and 100.
     """
     if Path(queries).resolve() == Path(output).resolve():
         raise LactError("The predictions would replace the queries. Name another file with -o.")
     oracle = Oracle(graph, **options)
     cases = read_cases(Path(queries), oracle.graph)
-    oracle.write(cases, Path(output), observed or ("train" if any(c.split for c in cases) else "all"), top)
+    benchmark = any(case.split for case in cases)
+    if top is None:
+        top = RANKED if benchmark else _PREDICTED
+    oracle.write(cases, Path(output), observed or ("train" if benchmark else "all"), top)
 
 
 def _check_top(top: int | None) -> None:

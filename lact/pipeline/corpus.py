@@ -1,9 +1,12 @@
 """Instruction corpora."""
 
+import logging
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
 
 from lact.answer.model import choose_model
 from lact.corpus.draw import draw_queries
@@ -21,6 +24,12 @@ from lact.query.cases import Case, read_cases
 from lact.query.decompose import DIFFICULTIES
 from lact.store.atomic import replacing
 from lact.store.lines import write_rows
+from lact.store.run import Run
+
+if TYPE_CHECKING:
+    from lact.links.stored import StoredLinks
+
+log = logging.getLogger(__name__)
 
 
 def build_corpus(
@@ -61,23 +70,56 @@ def build_corpus(
             raise LactError(f"--observed {observed} would put {split} facts in the prompts of their queries.")
         cases = cases or benchmark_cases(graph, run, split, None, settings.seed)
     thirds = {level: (settings.examples + level - 1) // 3 for level in DIFFICULTIES}
-    groups = corpus_queries(graph, cases, settings, thirds)
+    with _link_stage(run, graph, settings) as links:
+        codec = Codec(settings.model)
+        if split == "train":
+            batches = training_examples(graph, links, cases, settings, thirds, templates, codec)
+        else:
+            prompter = Prompter(graph.vocabulary, graph.edges(observed), settings, templates, codec)
+            writer = ExampleWriter(prompter, settings, False, links.ranker(observed) if links else None)
+            batches = example_batches(writer, [[case.query for case in cases]])
+        if output.suffix:
+            write_rows(output, chain.from_iterable(batches))
+        else:
+            _write_folder(output, batches)
 
-    prompter = Prompter(graph.vocabulary, graph.edges(observed), settings, templates, Codec(settings.model))
-    batches = example_batches(ExampleWriter(prompter, settings, hide=split == "train"), groups)
-    if output.suffix:
-        write_rows(output, chain.from_iterable(batches))
-    else:
-        _write_folder(output, batches)
+
+def training_examples(
+    graph: Graph,
+    links: "StoredLinks | None",
+    cases: list[Case] | None,
+    settings: CorpusSettings,
+    counts: dict[int, int],
+    templates: Templates,
+    codec: Codec,
+) -> Iterator[list[Row]]:
+    """Of the given queries, or else of `counts` of each difficulty drawn from train. `links` grounds them."""
+    practice, ranker = links.practice() if links else (None, None)
+    groups: Sequence[Queries] = (
+        [[case.query for case in cases]]
+        if cases
+        else draw_queries(graph, settings.types, counts, settings.seed, practice)
+    )
+    prompter = Prompter(graph.vocabulary, (practice or graph).edges("train"), settings, templates, codec)
+    truth = graph.edges("train") if links else None
+    return example_batches(ExampleWriter(prompter, settings, True, ranker, truth), groups)
 
 
-def corpus_queries(
-    graph: Graph, cases: list[Case] | None, settings: CorpusSettings, counts: dict[int, int]
-) -> Sequence[Queries]:
-    """The given queries, or else `counts` of each difficulty drawn from train."""
-    if cases:
-        return [[case.query for case in cases]]
-    return draw_queries(graph, settings.types, counts, settings.seed)
+@contextmanager
+def _link_stage(run: Run | None, graph: Graph, settings: CorpusSettings) -> "Iterator[StoredLinks | None]":
+    if settings.style == "paper":
+        yield None
+        return
+    from lact.links.stored import StoredLinks
+    from lact.pipeline.fitting import fit_links
+
+    with TemporaryDirectory() as scratch:
+        if not (run and run.inputs("links")):
+            log.info(
+                "Fitting a link model for this corpus alone. To keep one, use `lact fit` and name its run."
+            )
+            run = Run(fit_links(graph, scratch))
+        yield StoredLinks(run.path("links"), graph)
 
 
 def _write_folder(output: Path, batches: Iterator[list[Row]]) -> None:

@@ -33,6 +33,7 @@ _MAX_FACTS = 10
 # As in the paper. These are the facts that the easy answers hold on.
 _OBSERVED: Observed = "train+valid"
 _SETTINGS: dict[str, Any] = {
+    "style": "paper",
     "max_tokens": 256,
     "answer_tokens": 48,
     "context_facts": 1,

@@ -9,7 +9,7 @@ from lact.store.atomic import remove
 from lact.store.run import Inputs, Run, file_digest, key_of
 
 # Each stage that holds a model, and the stage that holds its unfinished training.
-CHECKPOINTS = {"model": "checkpoints", "numeric": "numeric-checkpoints"}
+CHECKPOINTS = {"model": "checkpoints", "links": "links-checkpoints", "numeric": "numeric-checkpoints"}
 
 
 def graph_inputs(graph: Graph) -> dict[str, Any]:

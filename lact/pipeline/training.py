@@ -1,5 +1,6 @@
 """From a graph to a tuned model, as the stages of a run."""
 
+import gc
 import logging
 import sys
 from contextlib import redirect_stdout
@@ -9,16 +10,17 @@ from typing import Any
 
 from lact.answer.model import Model, weights_identity
 from lact.corpus.dataset import read_dataset, write_dataset
-from lact.corpus.examples import ExampleWriter, example_batches
-from lact.corpus.prompter import Prompter
 from lact.corpus.settings import CorpusSettings
 from lact.corpus.templates import Templates
 from lact.corpus.tokens import Codec
 from lact.errors import LactError
 from lact.graph.graph import Graph
-from lact.graph.load import GraphSource, load_graph
+from lact.graph.load import GraphSource, find_run, load_graph
+from lact.links.stored import StoredLinks
+from lact.pipeline.answering import Oracle
 from lact.pipeline.configure import configure, read_config, within_context
-from lact.pipeline.corpus import corpus_queries
+from lact.pipeline.corpus import training_examples
+from lact.pipeline.fitting import ensure_links, links_for
 from lact.pipeline.stages import graph_inputs, prepare_stage
 from lact.query.cases import Case, read_cases
 from lact.store.atomic import remove
@@ -67,8 +69,15 @@ def fine_tune(
         else:
             cases = read_cases(Path(queries), loaded) if isinstance(queries, str | Path) else queries
             with Run.create(run.folder).locked():
-                _lead(run, tuning, codec, loaded, cases, settings, overwrite)
+                _lead(run, tuning, codec, loaded, find_run(graph), cases, settings, overwrite)
         leave_process_group()
+    if loaded and run.inputs("links"):
+        # The trainer's weights must leave the GPU before the tuned model is loaded.
+        del tuning
+        gc.collect()
+        Oracle(run.folder, backend="transformers", precision=settings.precision).fit_blend(
+            settings.blend_queries
+        )
     return run.folder
 
 
@@ -77,6 +86,7 @@ def _lead(
     tuning: Tuning,
     codec: Codec,
     graph: Graph,
+    source: Run | None,
     cases: list[Case] | None,
     settings: TrainSettings,
     overwrite: bool,
@@ -87,7 +97,9 @@ def _lead(
         settings = settings.model_copy(update={"examples": len(cases)})
     templates = Templates.load(settings, settings.templates)
     counts = examples_needed(settings)
+    link_inputs = links_for(run, graph, source) if settings.style == "grounded" else None
     corpus_inputs = {
+        "links": link_inputs,
         **graph_inputs(graph),
         **settings.model_dump(include=set(CorpusSettings.model_fields)),
         "model": weights_identity(settings.model),
@@ -103,11 +115,12 @@ def _lead(
         wait_for_everyone()
         return
     prepare_stage(run, "model", graph, inputs, progress, overwrite=overwrite)
+    if link_inputs:
+        ensure_links(run, graph, link_inputs, source, overwrite=overwrite)
     if not run.has("corpus", corpus_inputs):
-        groups = corpus_queries(graph, cases, settings, counts)
-        prompter = Prompter(graph.vocabulary, graph.edges("train"), settings, templates, codec)
+        links = StoredLinks(run.path("links"), graph) if link_inputs else None
         with run.writing("corpus", corpus_inputs) as folder:
-            write_dataset(folder, example_batches(ExampleWriter(prompter, settings, hide=True), groups))
+            write_dataset(folder, training_examples(graph, links, cases, settings, counts, templates, codec))
     wait_for_everyone()
 
     trainer = tuning.train(read_dataset(run.path("corpus")), codec)

@@ -34,46 +34,61 @@ def percent(fraction: float | None) -> str:
     return "-" if fraction is None else f"{100 * fraction:.1f}"
 
 
+def _with_margin(fraction: float | None, margin: float | None) -> str:
+    return percent(fraction) + ("" if margin is None else f" ±{percent(margin)}")
+
+
+def _print_side_by_side(
+    title: str, boards: Mapping[str, Mapping[str, Any]], *, counted: bool = False
+) -> None:
+    def cell(board: Mapping[str, Any], name: str) -> str:
+        if name in AVERAGES:
+            return _with_margin(board[name], board["margins"][name])
+        row = board.get("types", {}).get(name)
+        return _with_margin(row["mrr"], row["margin"]) + f" ({row['queries']})" * counted if row else ""
+
+    present = {name: None for board in boards.values() for name in board.get("types", ())}
+    names = sorted(present, key=lambda name: TYPES.index(name) if name in TYPES else len(TYPES))
+    print(f"\n{title}")
+    print_table(
+        ["type", *boards],
+        ([name, *(cell(board, name) for board in boards.values())] for name in [*names, *AVERAGES]),
+    )
+
+
 def print_scores(scores: Mapping[str, Any]) -> None:
     types = scores["types"]
-    print(f"Scores in % on {scores['split']} queries, inferring from {scores['observed']}")
+    print(
+        f"Scores in % on {scores['split']} queries, inferring from {scores['observed']}, with 95% intervals"
+    )
     print_table(
         ["type", "queries", *_HEADINGS],
         (
-            [name, str(row["queries"]), *(percent(row[key]) for key in MEASURES)]
+            [
+                name,
+                str(row["queries"]),
+                _with_margin(row["mrr"], row["margin"]),
+                *(percent(row[key]) for key in MEASURES[1:]),
+            ]
             for name, row in types.items()
         ),
     )
-    print("MRR  " + "  ".join(f"{name} {percent(scores[name])}" for name in AVERAGES))
+    print(
+        "MRR  "
+        + "  ".join(f"{name} {_with_margin(scores[name], scores['margins'][name])}" for name in AVERAGES)
+    )
     if absent := [name for name in TYPES if not types.get(name, {}).get("queries")]:
         print(f"The averages leave out types with no queries: {', '.join(absent)}")
     print("Counts  " + "  ".join(f"{name.replace('_', '-')} {n}" for name, n in scores["counts"].items()))
-
-
-def print_answers(result: Mapping[str, Any]) -> None:
-    answers, total = result["answers"], result["total"]
-    if answers:
-        print_table(
-            ["answer", "id", "status", "score"],
-            (
-                [
-                    row["label"],
-                    row["id"],
-                    row["status"] + "*" * row["rests_on_absence"],
-                    f"{row['score']:.2f}",
-                ]
-                for row in answers
-            ),
-            text_columns=3,
+    if parts := scores.get("parts"):
+        gain = {"blend - links": scores["gain_over_links"]} if "gain_over_links" in scores else {}
+        _print_side_by_side("MRR of each model alone, and blended", {**parts, "blend": scores, **gain})
+    if weights := scores.get("blend"):
+        print(
+            "Weights from validation  " + "  ".join(f"{name} {weight:g}" for name, weight in weights.items())
         )
-    if any(row["rests_on_absence"] for row in answers):
-        print("* Rests on a fact being absent, which may be merely missing.")
-    if len(answers) < total:
-        print(f"Showing {len(answers)} of {total} answers. Raise --top to see more.")
-    elif not answers:
-        print("No answers.")
-    if result["problem"]:
-        print(f"The model's answer is incomplete: {result['problem'].replace('_', ' ')}.")
+    if groups := scores.get("by_missing_links"):
+        _print_side_by_side("MRR by the missing links that an answer needs (queries)", groups, counted=True)
 
 
 def print_info(info: Mapping[str, Any]) -> None:

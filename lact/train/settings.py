@@ -3,18 +3,20 @@
 import math
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt
+from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt
 
-from lact.corpus.settings import CorpusSettings, Words
+from lact.corpus.settings import CorpusSettings, Style, Words
 from lact.query.shapes import IN_DISTRIBUTION_TYPES
 from lact.store.settings import Precision
 
 Shares = tuple[tuple[float, float, float], ...]
 
+BLEND_QUERIES = 20
 PAPER_SHARES = "80/10/10,10/80/10,10/10/80"
 # Section 5.1. The learning rate follows from `lora`, so that a recipe run with --lora gets one that suits.
 PAPER: dict[str, Any] = {
     "model": "meta-llama/Llama-2-7b-hf",
+    "style": "paper",
     "lora": False,
     "batch_size": 128,
     "max_tokens": 4096,
@@ -24,6 +26,7 @@ PAPER: dict[str, Any] = {
 # These change how the work is done and not what is learned, so a run resumes across them.
 OPERATIONAL = frozenset(
     {"micro_batch_size", "gradient_checkpointing", "zero3", "checkpoint_steps", "logging_steps", "report_to"}
+    | {"blend_queries"}
 )
 
 
@@ -45,6 +48,8 @@ def _checked_shares(text: str) -> str:
 
 
 class TrainSettings(CorpusSettings):
+    style: Style = "grounded"
+    """`paper` shows known facts alone. `grounded` adds the predictions of a link model, which it fits."""
     order: Literal["curriculum", "shuffled"] = "curriculum"
     """Train in stages, or on the same examples in random order."""
     shares: Annotated[str, AfterValidator(_checked_shares)] = PAPER_SHARES
@@ -59,6 +64,8 @@ class TrainSettings(CorpusSettings):
     """The share of steps over which the rate rises, before it falls linearly."""
     batch_size: PositiveInt = 8
     """Examples in each optimiser step, over all processes."""
+    blend_queries: NonNegativeInt = BLEND_QUERIES
+    """Validation queries of each type, on which the tuned model is weighed against the link model."""
     precision: Precision = "auto"
     """`auto` is bf16 where the hardware multiplies it natively."""
     micro_batch_size: PositiveInt | None = None

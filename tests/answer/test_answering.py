@@ -1,7 +1,12 @@
 import pytest
+import torch
 
 import lact
+from lact.answer.backend import Choice
+from lact.answer.model import Model
+from lact.answer.settings import AnswerSettings
 from lact.answer.transformers_backend import TransformersBackend
+from lact.corpus.tokens import Codec
 from lact.query.text import parse_query
 from tests.support import make_graph, numbered, plain_answers, random_triples, read_jsonl, write_jsonl
 
@@ -19,11 +24,11 @@ def test_known_answers_come_from_the_graph_and_the_rest_from_the_model(answer, t
     rows = answer(tuned_run)
     for row in rows:
         known = plain_answers(parse_query(row["query"], graph), numbered(graph, "train"), 70)
-        assert row["answers"][: row["known"]] == [graph.entities.ids[n] for n in sorted(known)]
-        assert set(row["answers"][row["known"] :]) <= set(row["generated"])
+        assert row["answers"][: len(row["known"])] == [graph.entities.ids[n] for n in sorted(known)]
+        assert set(row["answers"][len(row["known"]) :]) <= set(row["generated"])
         assert len(set(row["answers"])) == len(row["answers"])
-    assert sum(len(row["answers"]) > row["known"] for row in rows) > len(rows) / 2
-    assert [len(row["answers"]) for row in answer(tuned_run, top=0)] == [row["known"] for row in rows]
+    assert sum(len(row["answers"]) > len(row["known"]) for row in rows) > len(rows) / 2
+    assert [len(row["answers"]) for row in answer(tuned_run, top=0)] == [len(row["known"]) for row in rows]
 
 
 def test_a_known_fact_overrules_the_model(answer, tuned_run, tmp_path):
@@ -37,17 +42,42 @@ def test_batching_changes_no_answer(answer, adapter_run):
     assert answer(adapter_run, batch_size=1, precision="fp32") == answer(adapter_run, precision="fp32")
 
 
+def test_a_prefilled_opening_gives_the_answers_of_a_written_one(answer, adapter_run):
+    written, given = (answer(adapter_run, precision="fp32", prefill=prefill) for prefill in (False, True))
+    whole = [
+        number for number, row in enumerate(written) if not row["problem"] and row["completion"][0] == "A"
+    ]
+    assert whole and [given[number] for number in whole] == [written[number] for number in whole]
+
+
+def test_decoding_can_be_held_to_real_names(answer, graph_folder, tiny_model):
+    options = {"model": tiny_model, "max_tokens": 200}
+    assert any(row["invented"] for row in answer(graph_folder, prefill=True, **options))
+    rows = answer(graph_folder, real_names=True, **options)
+    assert any(row["generated"] for row in rows) and not any(row["invented"] for row in rows)
+
+
+def test_scoring_against_one_cached_prompt_equals_scoring_each_whole_text(tuned_run):
+    model = Model.find(str(tuned_run))
+    backend = TransformersBackend(model, Codec(model.name), AnswerSettings(precision="fp32"))
+    context, options = [0, 50, 60, 70], [[80], [81, 82, 83], [81, 90]]
+    for option, score in zip(options, backend.score([Choice(context, options)])[0], strict=True):
+        labels = torch.tensor([[-100] * len(context) + option])
+        loss = backend._model(torch.tensor([context + option]), labels=labels).loss
+        assert score == pytest.approx(-loss.item() * len(option), abs=1e-4)
+
+
 def test_an_interrupted_run_continues(answer, tuned_run, tmp_path, monkeypatch):
     options = {"batch_size": 2, "precision": "fp32"}
     expected = answer(tuned_run, **options)
     (tmp_path / "p.jsonl").unlink()
     generate, asked = TransformersBackend.generate, []
 
-    def interrupted_once(self, requests):
+    def interrupted_once(self, requests, pattern):
         asked.append(len(requests))
         if len(asked) == 2:
             raise KeyboardInterrupt
-        return generate(self, requests)
+        return generate(self, requests, pattern)
 
     monkeypatch.setattr(TransformersBackend, "generate", interrupted_once)
     with pytest.raises(KeyboardInterrupt):

@@ -1,11 +1,17 @@
+import re
+
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from lact import LactError
+from lact.answer.constraint import compile_pattern
 from lact.corpus.prompter import Prompter
+from lact.corpus.reader import Reader
 from lact.corpus.settings import PromptSettings
 from lact.corpus.templates import Templates
+from lact.evidence.guesses import Guess
 from lact.query.text import parse_query
 from lact.query.tree import Entity, Project
 from tests.support import make_graph, queries
@@ -20,6 +26,40 @@ def prompter_for(graph, codec, templates=None, **options):
     settings = PromptSettings(**options)
     return Prompter(
         graph.vocabulary, graph.edges("train"), settings, Templates.load(settings, templates), codec
+    )
+
+
+def read(prompter, prompt, text, finished=True):
+    lead = prompt.lead if prompter.settings.decompose else None
+    return Reader(prompter.templates, prompter.wording).read(text, lead, finished=finished)
+
+
+def test_a_grounded_example_in_full(codec):
+    prompter = prompter_for(EUROPE, codec, style="grounded", decompose=False)
+    germany, france, austria, poland, euro, zloty = range(6)
+    guesses = [
+        Guess(euro, 0.72, np.array([[germany, 0, france]]), np.array([[france, 0, euro]])),
+        Guess(zloty, 0.051, np.array([[germany, 0, poland]]), np.array([[poland, 0, zloty]])),
+    ]
+    prompt = prompter.prompt(parse_query('borders(borders("Germany"))', EUROPE), guesses=guesses)
+    assert prompt.text == (
+        'Use the facts. End with "Missing: a; b" and "Answers: c; d".\n'
+        "borders of Germany -> France; Austria; Poland\n"
+        "Predicted facts:\n"
+        "borders of\n"
+        " France -> Euro\n"
+        " Poland -> Zloty\n"
+        "Likely missing: Euro (72%); Zloty (5%)\n"
+        "Question: borders of borders of Germany\n"
+    )
+    completion = prompter.completion(prompt, [france], [austria, poland, zloty], 9)
+    assert completion == "Missing: Zloty; Euro; Austria\nAnswers: France"
+    assert read(prompter, prompt, completion) == ([france], [zloty, euro, austria], [], None)
+    assert read(prompter, prompt, "Missing: Zloty; Narnia; Eu", finished=False) == (
+        [],
+        [zloty],
+        ["Narnia"],
+        None,
     )
 
 
@@ -85,7 +125,12 @@ def test_any_labels_go_through_text_and_tokens_and_back(codec, names, decompose)
     assert prompt.text.count("Answers:") == 1
     assert codec.end_token not in codec.encode_prompt(prompt.text)
     text = codec.decode(codec.encode_completion(prompter.completion(prompt, prompt.proved.tolist(), [], 99)))
-    assert prompter.read(prompt, text, finished=True) == (list(range(len(ids))), [], decompose or None)
+    assert read(prompter, prompt, text) == (list(range(len(ids))), [], [], decompose or None)
+    pattern = Reader(prompter.templates, prompter.wording).real_names_pattern()
+    listed = text.partition("Answers:")[2]
+    assert re.fullmatch(pattern, listed) and not re.fullmatch(pattern, listed + "; no such name")
+    matcher = compile_pattern(pattern, codec)
+    assert matcher.consume_tokens(codec.encode_completion(listed)[:-1]) and matcher.is_accepting()
 
 
 @given(queries(), st.integers(60, 400))
@@ -115,17 +160,17 @@ def test_hidden_answers_stay_within_the_cap_and_come_last(codec):
         (
             "Steps: 1\n#1 = borders of Germany\nAnswers: Poland;Narnia; Poland; France",
             True,
-            ([3, 1], ["Narnia"], True),
+            ([3, 1], [], ["Narnia"], True),
         ),
-        ("Steps: 1\n#1 = borders of France\nAnswers:", True, ([], [], False)),
-        ("Answers: Poland; France", False, ([3], [], False)),
-        ("Answers: Poland\nAnswers: France; Eu", False, ([3], [], False)),
+        ("Steps: 1\n#1 = borders of France\nAnswers:", True, ([], [], [], False)),
+        ("Answers: Poland; France", False, ([3], [], [], False)),
+        ("Answers: Poland\nAnswers: France; Eu", False, ([3], [], [], False)),
         ("Poland, I think.", True, None),
     ],
 )
 def test_reading(codec, text, finished, reading):
     prompter = prompter_for(EUROPE, codec)
-    assert prompter.read(prompter.prompt(Project(0, Entity(0))), text, finished=finished) == reading
+    assert read(prompter, prompter.prompt(Project(0, Entity(0))), text, finished) == reading
 
 
 def test_a_users_template_sets_the_answer_phrase(codec, tmp_path):
@@ -134,12 +179,19 @@ def test_a_users_template_sets_the_answer_phrase(codec, tmp_path):
     prompt = prompter.prompt(Project(0, Entity(0)))
     completion = prompter.completion(prompt, [1], [], 9)
     assert completion == "1 parts\nSo (finally): France"
-    assert prompter.read(prompt, completion, finished=True) == ([1], [], True)
+    assert read(prompter, prompt, completion) == ([1], [], [], True)
 
 
 @pytest.mark.parametrize(
     "source",
-    ["{{ answers }}", "Answers:", "{% if %}", "{{ typo }}: {{ answers }}", "{{ steps.__class__.__mro__ }}"],
+    [
+        "{{ answers }}",
+        "Answers:",
+        "{% if %}",
+        "{{ typo }}: {{ answers }}",
+        "{{ steps.__class__.__mro__ }}",
+        "A: {{ guesses }} B: {{ answers }}",
+    ],
 )
 def test_a_faulty_or_prying_template_is_refused(codec, tmp_path, source):
     (tmp_path / "decomposed.jinja").write_text(source)

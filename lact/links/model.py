@@ -1,0 +1,102 @@
+"""A fitted link model, and its file."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load, save
+from torch import Tensor
+
+from lact.errors import LactError
+from lact.graph.edges import Edges
+from lact.links.embedding import Embedding
+from lact.links.ranking import Weights
+from lact.links.reranker import Reranker
+from lact.links.rules import Rules
+
+_ALIKE = 24
+# Look-alikes are sought among this many of the best-connected entities, so the search stays linear.
+_ALIKE_POOL = 65_536
+LOGITS_PER_TILE = 1 << 22
+
+
+@dataclass
+class LinkModel:
+    embedding: Embedding
+    alike: Tensor  # (entities, k)
+    likeness: Tensor  # (entities, k)
+    rules: Rules
+    reranker: Reranker
+    slope: float = 1.0  # calibrates the re-ranker's log-odds, with
+    offset: float = 0.0
+    weights: Weights = Weights()  # noqa: RUF009
+
+    def save(self, path: Path) -> None:
+        arrays = {
+            **self.embedding._asdict(),
+            **{f"rules.{name}": torch.from_numpy(array) for name, array in self.rules._asdict().items()},
+            **{f"reranker.{name}": tensor for name, tensor in self.reranker.state_dict().items()},
+            "alike": self.alike,
+            "likeness": self.likeness,
+            "numbers": torch.tensor([self.slope, self.offset, *self.weights], dtype=torch.float64),
+        }
+        path.write_bytes(save({name: tensor.contiguous() for name, tensor in arrays.items()}))
+
+    @classmethod
+    def load(cls, path: Path, entities: int, relations: int) -> "LinkModel":
+        """For a graph of so many entities and directed relations, of which the model knows the first."""
+        try:
+            arrays = load(path.read_bytes())
+            reranker = Reranker(len(arrays["relations"]))
+            reranker.load_state_dict({name: arrays[f"reranker.{name}"] for name in reranker.state_dict()})
+            slope, offset, *weights = arrays["numbers"].tolist()
+            model = cls(
+                Embedding._make(arrays[name] for name in Embedding._fields),
+                arrays["alike"],
+                arrays["likeness"],
+                Rules._make(arrays[f"rules.{name}"].numpy() for name in Rules._fields),
+                reranker,
+                slope,
+                offset,
+                Weights._make(weights),
+            )
+            model._check(entities, relations)
+        except (SafetensorError, KeyError, RuntimeError, ValueError, TypeError) as error:
+            raise LactError(f"The link model {path} is damaged: {error}") from None
+        return model
+
+    def _check(self, most_entities: int, most_relations: int) -> None:
+        """The kernels do not check bounds."""
+        rules, (entities, width), relations = (
+            self.rules,
+            self.embedding.entities.shape,
+            len(self.embedding.relations),
+        )
+        shapes = [each.shape for each in (self.embedding.relations, self.alike, self.likeness, *rules)]
+        expected = [(relations, width), *[(entities, self.alike.shape[-1])] * 2]
+        expected += [(relations + 1,), *[(len(rules.first),)] * 3]
+        ranges = ((self.alike.numpy(), entities), (rules.start, len(rules.first) + 1))
+        if (
+            shapes != expected
+            or entities > most_entities
+            or relations > most_relations
+            or any(((array < 0) | (array >= end)).any() for array, end in ranges)
+        ):
+            raise ValueError("its arrays do not fit the graph")
+
+
+def look_alikes(entities: Tensor, edges: Edges, products: torch.dtype) -> tuple[Tensor, Tensor]:
+    """Each entity's nearest others by cosine, and the cosines."""
+    degrees = np.diff(edges.group_start[edges.entity_start])
+    pool = torch.from_numpy(np.argsort(-degrees, kind="stable")[:_ALIKE_POOL]).to(entities.device)
+    units = torch.nn.functional.normalize(entities).to(products)
+    options, count = units[pool].T, min(_ALIKE + 1, len(pool))
+    nearest = [(part @ options).topk(count) for part in units.split(max(LOGITS_PER_TILE // len(pool), 1))]
+    likeness, alike = (
+        torch.cat([each.values for each in nearest]),
+        pool[torch.cat([each.indices for each in nearest])],
+    )
+    likeness[alike == torch.arange(len(alike), device=alike.device)[:, None]] = 0
+    return alike.int().cpu(), likeness.float().clamp(min=0).cpu()

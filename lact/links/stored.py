@@ -1,0 +1,60 @@
+"""A run's link stage: the model, and the first fold's model with the triples that it has not seen."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from lact.errors import LactError
+from lact.graph.edges import Edges, Ints
+from lact.graph.graph import Graph, Observed
+from lact.links.calibration import VALID_SHARE
+from lact.links.model import LinkModel
+from lact.links.predictor import EdgePredictor
+from lact.links.ranking import Ranker
+
+_MODEL, _FOLD_MODEL, _RESERVED = "model.safetensors", "fold.safetensors", "reserved.npy"
+
+
+def ranker_of(model: LinkModel, edges: Edges, missing_share: float = 1.0) -> Ranker:
+    """Ranking runs on the CPU. The embedding only shortlists, so bf16 is exact enough where it is fast."""
+    bf16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return Ranker(edges, EdgePredictor(model, edges, bf16, missing_share), model.weights)
+
+
+@dataclass
+class StoredLinks:
+    folder: Path
+    graph: Graph
+
+    def save(self, model: LinkModel, fold_model: LinkModel, reserved: Ints) -> None:
+        model.save(self.folder / _MODEL)
+        fold_model.save(self.folder / _FOLD_MODEL)
+        np.save(self.folder / _RESERVED, reserved)
+
+    @cached_property
+    def model(self) -> LinkModel:
+        return self._load(_MODEL)
+
+    def ranker(self, observed: Observed) -> Ranker:
+        """With all facts observed, as many are taken to be missing as the two hold-outs have."""
+        share = 1 - VALID_SHARE if observed == "train+valid" and len(self.graph.triples["valid"]) else 1
+        return ranker_of(self.model, self.graph.edges(observed), share)
+
+    def practice(self) -> tuple[Graph, Ranker]:
+        """Train alone, with the reserved triples as its valid split, and a ranker that has not seen those."""
+        train, path = self.graph.triples["train"], self.folder / _RESERVED
+        sizes = len(self.graph.entities), len(self.graph.relations), len(self.graph.entities)
+        try:
+            keys = [np.ravel_multi_index(tuple(each.T), sizes) for each in (train, np.load(path))]
+        except (ValueError, TypeError, EOFError) as error:
+            raise LactError(f"{path} is damaged: {error}") from None
+        reserved = np.isin(*keys)
+        triples = {"train": train[~reserved], "valid": train[reserved], "test": train[:0]}
+        graph = replace(self.graph, triples=triples, betae=None, _edges={})
+        return graph, ranker_of(self._load(_FOLD_MODEL), graph.edges("train"))
+
+    def _load(self, name: str) -> LinkModel:
+        return LinkModel.load(self.folder / name, len(self.graph.entities), 2 * len(self.graph.relations))
