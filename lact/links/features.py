@@ -6,18 +6,15 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from lact.graph.compiled import inlined, kernel
+from lact.graph.compiled import kernel
 from lact.graph.edges import Edges, Ints
-from lact.links.rules import MOST_ENDS, MOST_MIDDLES, NO_HOP, Rules, stride_of
+from lact.links import paths
+from lact.links.rules import Rules, stride_of
 from lact.links.selection import Floats, largest
 from lact.query.kernel import span_of
 
-FEATURES = 26
+FEATURES = 29
 LOG_SHARE = 0  # the feature that holds the embedding's own verdict
-# What a row gathers for each entity that its rules and look-alikes reach.
-_ONE_HOP, _BEST_RULE, _ALL_RULES, _PATHS, _RARE_PATHS, _SOURCE_VOTE, _TARGET_VOTE, _BEST_VOTE, _REACHED = (
-    range(9)
-)
 RULED_OUT = -1e4
 
 
@@ -68,75 +65,6 @@ def rule_out_known(edges: Edges, rows: Ints, logits: Floats) -> Floats:
     return known
 
 
-@inlined
-def _reach(evidence: Floats, reached: Ints, count: int, entity: int) -> int:
-    if evidence[entity, _REACHED]:
-        return count
-    evidence[entity, _REACHED], reached[count] = 1, entity
-    return count + 1
-
-
-@inlined
-def _degree(edges: Edges, entity: int) -> int:
-    return edges.group_start[edges.entity_start[entity + 1]] - edges.group_start[edges.entity_start[entity]]
-
-
-@kernel
-def _follow_rules(sources: Sources, source: int, relation: int, evidence: Floats, reached: Ints) -> int:
-    edges, rules, count = sources.edges, sources.rules, 0
-    for rule in range(rules.start[relation], rules.start[relation + 1]):
-        confidence, second = rules.confidence[rule], rules.second[rule]
-        start, stop = span_of(edges, source, rules.first[rule])
-        for edge in range(start, stop, 1 if second == NO_HOP else stride_of(stop - start, MOST_MIDDLES)):
-            middle = edges.targets[edge]
-            if middle == source:
-                continue
-            if second == NO_HOP:
-                count = _reach(evidence, reached, count, middle)
-                evidence[middle, _ONE_HOP] = max(evidence[middle, _ONE_HOP], confidence)
-                continue
-            begin, end = span_of(edges, middle, second)
-            for onward in range(begin, end if end - begin <= MOST_ENDS else begin):
-                target = edges.targets[onward]
-                if target != source and target != middle:
-                    count = _reach(evidence, reached, count, target)
-                    evidence[target, _BEST_RULE] = max(evidence[target, _BEST_RULE], confidence)
-                    evidence[target, _ALL_RULES] += confidence
-                    evidence[target, _PATHS] += 1
-                    evidence[target, _RARE_PATHS] += confidence / ((stop - start) * (end - begin))
-    return count
-
-
-@kernel
-def _poll_alike(
-    sources: Sources, source: int, relation: int, evidence: Floats, reached: Ints, count: int
-) -> tuple[int, float, float]:
-    """Also returns the share of look-alikes that have the relation, and their mean log number of targets."""
-    edges, having, log_sizes, weights = sources.edges, 0.0, 0.0, 1e-6
-    for place in range(sources.alike.shape[1]):
-        vote = sources.likeness[source, place] ** 2
-        start, stop = span_of(edges, sources.alike[source, place], relation)
-        weights, having, log_sizes = (
-            weights + vote,
-            having + vote * (stop > start),
-            log_sizes + vote * np.log1p(stop - start),
-        )
-        for edge in range(start, stop, stride_of(stop - start, MOST_ENDS)):
-            count = _reach(evidence, reached, count, edges.targets[edge])
-            evidence[edges.targets[edge], _SOURCE_VOTE] += vote
-    start, stop = span_of(edges, source, relation)
-    for edge in range(start, stop, stride_of(stop - start, MOST_MIDDLES)):
-        for place in range(sources.alike.shape[1]):
-            target, vote = (
-                sources.alike[edges.targets[edge], place],
-                sources.likeness[edges.targets[edge], place],
-            )
-            count = _reach(evidence, reached, count, target)
-            evidence[target, _TARGET_VOTE] += vote**2
-            evidence[target, _BEST_VOTE] = max(evidence[target, _BEST_VOTE], vote)
-    return count, having / weights, log_sizes / weights
-
-
 @kernel
 def describe(
     sources: Sources, rows: Ints, vectors: Floats, logits: Floats, shares: Floats, known: Floats
@@ -146,19 +74,23 @@ def describe(
     `vectors` (rows, 2, d) score a target in each direction, and `shares` is the softmax of `logits`.
     """
     edges, entities = sources.edges, len(sources.entities)
-    evidence, reached = np.zeros((entities, _REACHED + 1), np.float32), np.empty(entities, np.int32)
+    table = np.zeros((entities, paths.KINDS), np.float32)
+    evidence = paths.Evidence(table, np.empty(entities, np.int32), np.zeros(1, np.int64))
     start = np.zeros(len(rows) + 1, np.int64)
     chosen = np.empty(rows[:, 2].sum(), np.int32)
     features = np.empty((len(chosen), FEATURES), np.float32)
     against = np.empty((4, vectors.shape[2]), np.float32)
     for row in range(len(rows)):
         source, relation, wanted = rows[row]
-        count = _follow_rules(sources, source, relation, evidence, reached)
-        count, having, usual_size = _poll_alike(sources, source, relation, evidence, reached, count)
+        paths.follow_rules(edges, sources.rules, source, relation, evidence)
         # A rule can put forward a target that the embedding overlooks.
         promise = shares[row].copy()
-        for target in reached[:count]:
-            promise[target] += evidence[target, _ONE_HOP] + 0.1 * evidence[target, _BEST_RULE]
+        for target in evidence.reached[: evidence.count[0]]:
+            promise[target] += table[target, paths.ONE_HOP] + 0.1 * table[target, paths.BEST_RULE]
+        having, usual_size = paths.poll_alike(
+            edges, sources.alike, sources.likeness, source, relation, evidence
+        )
+        paths.poll_traits(edges, source, relation, evidence)
         first, last = span_of(edges, source, relation)
         promise[edges.targets[first:last]] = -1
         best = largest(promise[: sources.trained], wanted)
@@ -194,23 +126,26 @@ def describe(
                 np.float64(last > first),
                 np.log1p(high - low),
                 np.float64(high > low),
-                np.log1p(_degree(edges, source)),
-                np.log1p(_degree(edges, target)),
+                np.log1p(paths.degree(edges, source)),
+                np.log1p(paths.degree(edges, target)),
                 np.float64(target == source),
+            )
+            by_paths = (
                 np.float64(having),
                 np.float64(usual_size),
-                np.sqrt(np.float64(evidence[target, _ONE_HOP])),
-                np.sqrt(np.float64(evidence[target, _BEST_RULE])),
-                np.log1p(30.0 * evidence[target, _ALL_RULES]),
-                np.log1p(np.float64(evidence[target, _PATHS])),
-                np.log1p(300.0 * evidence[target, _RARE_PATHS]),
-                np.log1p(3.0 * evidence[target, _SOURCE_VOTE]),
-                np.log1p(3.0 * evidence[target, _TARGET_VOTE]),
-                np.float64(evidence[target, _BEST_VOTE]),
+                np.sqrt(np.float64(table[target, paths.ONE_HOP])),
+                np.sqrt(np.float64(table[target, paths.BEST_RULE])),
+                np.log1p(30.0 * table[target, paths.ALL_RULES]),
+                np.log1p(np.float64(table[target, paths.PATHS])),
+                np.log1p(300.0 * table[target, paths.RARE_PATHS]),
+                np.log1p(3.0 * table[target, paths.SOURCE_VOTE]),
+                np.log1p(3.0 * table[target, paths.TARGET_VOTE]),
+                np.float64(table[target, paths.BEST_VOTE]),
+                np.sqrt(np.float64(table[target, paths.BEST_TRAIT])),
+                np.log(0.003 + table[target, paths.ALL_TRAITS]),
+                np.log1p(edges.entity_start[target + 1] - edges.entity_start[target]),
             )
-            for place in range(FEATURES):
-                features[start[row] + rank, place] = values[place]
-        for target in reached[:count]:
-            for place in range(_REACHED + 1):
-                evidence[target, place] = 0
+            for place, value in enumerate(values + by_paths):
+                features[start[row] + rank, place] = value
+        paths.clear(evidence)
     return Candidates(start, chosen[: start[-1]], features[: start[-1]])

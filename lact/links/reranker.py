@@ -11,7 +11,7 @@ from lact.links.calibration import partial_label_losses
 from lact.links.features import FEATURES, LOG_SHARE
 
 _WIDTH = 64
-_PASSES, _LEAST_STEPS, _CHECKS = 6, 600, 12
+_PASSES, _LEAST_STEPS, _CHECKS = 8, 600, 12
 _BATCH = 2048
 
 
