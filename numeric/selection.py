@@ -33,7 +33,7 @@ class Chains(NamedTuple):
         )
 
     def take(self, rows: NDArray[Any]) -> "Chains":
-        return self._make(column[rows] for column in self)
+        return Chains(*(column[rows] for column in self))
 
 
 @kernel

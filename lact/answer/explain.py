@@ -30,7 +30,7 @@ def answer_rows(
     ):
         source = exact if known else trace
         links = proof_of(source, edges, entity) if source and source.score[-1, entity] > 0 else []
-        row = _entity(names, entity) | {
+        row: dict[str, Any] = _entity(names, entity) | {
             "score": score,
             "status": "known" if known else "predicted",
             "rests_on_absence": entity not in certain

@@ -30,6 +30,18 @@ class Embedding(NamedTuple):
     relations: Tensor  # (directed relations, 2 * rank)
 
 
+class _Batch(NamedTuple):
+    touched: Tensor  # the entities that a step changes, candidates first. Entities below are places in it
+    source: Tensor  # (rows,)
+    target: Tensor  # (triples,)
+    sampled: Tensor  # (rows,) one of the row's targets
+    owner: Tensor  # (triples,) its row
+    relation: Tensor  # (rows,)
+    weight: Tensor  # (rows,) its triples
+    uses: Tensor  # (touched,) the triples that it is in
+    candidates: int
+
+
 def times(x: Tensor, y: Tensor, *, conjugate: bool = False) -> Tensor:
     """x y, or x conj(y), for each of the complex numbers."""
     (a, b), (c, d), sign = x.chunk(2, -1), y.chunk(2, -1), -1 if conjugate else 1
@@ -82,9 +94,9 @@ class EmbeddingTrainer:
         random = np.random.default_rng([self._settings.seed, number])
         order = random.permutation(len(self._row_group))
         for rows in order[: self.steps * self._batch].reshape(self.steps, -1):
-            self._step(rows, random)
+            self._update(self._gather(rows, random))
 
-    def _step(self, rows: np.ndarray, random: np.random.Generator) -> None:
+    def _gather(self, rows: np.ndarray, random: np.random.Generator) -> _Batch:
         edges, sizes = self._edges, self._row_size[rows]
         offsets = sizes.cumsum() - sizes
         owner = np.repeat(np.arange(len(rows)), sizes)
@@ -101,16 +113,18 @@ class EmbeddingTrainer:
         # One of a row's targets stands for all in predicting the relation.
         sampled = target[offsets + random.integers(sizes)]
         uses = np.bincount(source, sizes, len(touched)) + np.bincount(target, minlength=len(touched))
-        touched, source, target, sampled, owner, relation = (
-            self._tensor(each).long()
-            for each in (touched, source, target, sampled, owner, edges.group_relation[groups])
+        places = touched, source, target, sampled, owner, edges.group_relation[groups]
+        numbers = (self._tensor(each).long() for each in places)
+        return _Batch._make(
+            [*numbers, self._tensor(sizes).float(), self._tensor(uses).float(), len(candidates)]
         )
-        weight, count = self._tensor(sizes).float(), len(candidates)
 
+    def _update(self, batch: _Batch) -> None:
+        touched, source, target, sampled, owner, relation, weight, uses, count = batch
         entities, relations = self.embedding
         own, gradient, sums = (buffer.resize_(len(touched), entities.shape[1]) for buffer in self._buffers)
         torch.index_select(entities, 0, touched, out=own)
-        self._penalty(own, self._tensor(uses).float(), gradient)
+        self._penalty(own, uses, gradient)
         relation_uses = torch.bincount(relation, weight, len(relations))
         relation_gradient = self._penalty(relations, relation_uses, torch.empty_like(relations))
         head, kind = own.index_select(0, source), relations.index_select(0, relation)
@@ -121,7 +135,7 @@ class EmbeddingTrainer:
         by_head = times(by_query, kind, conjugate=True)
         relation_gradient.index_add_(0, relation, times(by_query, head, conjugate=True))
         if share := self._settings.relation_weight:
-            tail, each = own.index_select(0, sampled), torch.arange(len(rows), device=self._device)
+            tail, each = own.index_select(0, sampled), torch.arange(len(source), device=self._device)
             by_pair, by_relation = self._softmax(
                 times(tail, head, conjugate=True), relations, share * weight, (each, relation), share * weight
             )

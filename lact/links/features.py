@@ -39,7 +39,7 @@ class Candidates(NamedTuple):
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _products(target: Floats, vectors: Floats) -> tuple[float, float, float, float]:
+def _products(target: Floats, vectors: Floats) -> tuple[np.float32, ...]:
     first = second = third = fourth = np.float32(0)
     for place in range(len(target)):
         first += target[place] * vectors[0, place]
@@ -85,7 +85,7 @@ def describe(
         paths.follow_rules(edges, sources.rules, source, relation, evidence)
         # A rule can put forward a target that the embedding overlooks.
         promise = shares[row].copy()
-        for target in evidence.reached[: evidence.count[0]]:
+        for target in evidence.reached[: evidence.filled[0]]:
             promise[target] += table[target, paths.ONE_HOP] + 0.1 * table[target, paths.BEST_RULE]
         having, usual_size = paths.poll_alike(
             edges, sources.alike, sources.likeness, source, relation, evidence

@@ -75,7 +75,7 @@ class LinkModel:
             len(self.embedding.relations),
         )
         shapes = [each.shape for each in (self.embedding.relations, self.alike, self.likeness, *rules)]
-        expected = [(relations, width), *[(entities, self.alike.shape[-1])] * 2]
+        expected: list[tuple[int, ...]] = [(relations, width), *[(entities, self.alike.shape[-1])] * 2]
         expected += [(relations + 1,), *[(len(rules.first),)] * 3]
         ranges = ((self.alike.numpy(), entities), (rules.start, len(rules.first) + 1))
         if (

@@ -26,14 +26,14 @@ class Evidence(NamedTuple):
 
     table: Floats  # (entities, KINDS)
     reached: Ints  # (entities,) those whose rows of the table are in use
-    count: NDArray[np.int64]  # (1,) how many
+    filled: NDArray[np.int64]  # (1,) how many
 
 
 @inlined
 def _reach(evidence: Evidence, entity: int) -> None:
     if not evidence.table[entity, _REACHED]:
-        evidence.table[entity, _REACHED], evidence.reached[evidence.count[0]] = 1, entity
-        evidence.count[0] += 1
+        evidence.table[entity, _REACHED], evidence.reached[evidence.filled[0]] = 1, entity
+        evidence.filled[0] += 1
 
 
 @inlined
@@ -50,10 +50,10 @@ def _raise(evidence: Evidence, entity: int, kind: int, amount: float) -> None:
 
 @inlined
 def clear(evidence: Evidence) -> None:
-    for place in range(evidence.count[0]):
+    for place in range(evidence.filled[0]):
         for kind in range(KINDS):
             evidence.table[evidence.reached[place], kind] = 0
-    evidence.count[0] = 0
+    evidence.filled[0] = 0
 
 
 @inlined

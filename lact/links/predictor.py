@@ -38,7 +38,7 @@ class EdgePredictor:
         norms = entities.norm(dim=1).clamp(min=1e-12)
         tables = entities, norms, padded(model.alike), padded(model.likeness)
         self.sources = Sources(edges, model.rules, self.entities, *(table.numpy() for table in tables))
-        self.tile = 1 << int(np.log2(np.clip(LOGITS_PER_TILE // count, 1, 256)))
+        self.tile = 1 << int(np.log2(np.clip(LOGITS_PER_TILE // count, 32, 256)))
         self._logits, self._shares = torch.empty(2, self.tile, count)
 
     def score_targets(self, rows: Ints) -> tuple[Tensor, Tensor]:

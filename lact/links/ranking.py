@@ -133,7 +133,8 @@ class Ranker:
                 self._combine(trace, node, children[node])
             self._project(trace, own[projections])
         for program, end in zip(programs, ends.tolist(), strict=True):
-            yield Trace(program, *(table[end - len(program) : end] for table in trace[1:]))
+            rows = slice(end - len(program), end)
+            yield Trace(program, trace.score[rows], trace.best[rows], trace.source[rows])
 
     def _combine(self, trace: Trace, node: int, children: list[int]) -> None:
         (operation, number, _), scores = trace.program[node], trace.score[children]

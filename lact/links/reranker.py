@@ -25,7 +25,7 @@ class Examples(NamedTuple):
     row: Tensor
 
     def take(self, which: Tensor) -> "Examples":
-        return self._make(column[which] for column in self)
+        return Examples(*(column[which] for column in self))
 
 
 class Reranker(nn.Module):

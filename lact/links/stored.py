@@ -9,7 +9,7 @@ import torch
 
 from lact.errors import LactError
 from lact.graph.edges import Edges, Ints
-from lact.graph.graph import Graph, Observed
+from lact.graph.graph import Graph, Observed, Split
 from lact.links.calibration import VALID_SHARE
 from lact.links.model import LinkModel
 from lact.links.predictor import EdgePredictor
@@ -52,7 +52,7 @@ class StoredLinks:
         except (ValueError, TypeError, EOFError) as error:
             raise LactError(f"{path} is damaged: {error}") from None
         reserved = np.isin(*keys)
-        triples = {"train": train[~reserved], "valid": train[reserved], "test": train[:0]}
+        triples: dict[Split, Ints] = {"train": train[~reserved], "valid": train[reserved], "test": train[:0]}
         graph = replace(self.graph, triples=triples, betae=None, _edges={})
         return graph, ranker_of(self._load(_FOLD_MODEL), graph.edges("train"))
 

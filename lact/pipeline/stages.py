@@ -1,5 +1,6 @@
 """What every trained stage of a run shares: the run's one graph, and protection from being overwritten."""
 
+from collections.abc import Collection
 from typing import Any
 
 from lact.errors import LactError
@@ -17,16 +18,27 @@ def graph_inputs(graph: Graph) -> dict[str, Any]:
 
 
 def prepare_stage(
-    run: Run, stage: str, graph: Graph, inputs: Inputs, progress: Inputs, *, overwrite: bool
+    run: Run,
+    stage: str,
+    graph: Graph,
+    inputs: Inputs,
+    progress: Inputs,
+    *,
+    overwrite: bool,
+    along: Collection[str] = (),
 ) -> None:
-    """Store the graph, and open the checkpoints of `stage` under the key `progress`."""
+    """Store the graph, and open the checkpoints of `stage` under the key `progress`.
+
+    The stages `along` are made by the same command, so overwriting them with another graph is asked for too.
+    """
     checkpoints = CHECKPOINTS[stage]
     if not overwrite:
         _protect(run, stage, "a trained model", inputs)
         if _has_checkpoint(run, stage):
             _protect(run, checkpoints, "unfinished training", progress)
     if not run.has("graph", wanted := graph_inputs(graph)):
-        for other in CHECKPOINTS.keys() - {stage}:
+        replaced = {stage, *(along if overwrite else ())}
+        for other in CHECKPOINTS.keys() - replaced:
             if run.inputs(other) is not None or _has_checkpoint(run, other):
                 raise LactError(
                     f"{run.folder} also holds a model of another graph, in {other}/. "
@@ -35,7 +47,8 @@ def prepare_stage(
         with run.writing("graph", wanted) as folder:
             save_graph(graph, folder)
             # A model must not outlive the graph that tells what it has seen.
-            remove(run.path(stage))
+            for each in replaced:
+                remove(run.path(each))
     if not run.has(checkpoints, progress):
         with run.writing(checkpoints, progress):
             pass

@@ -1,6 +1,5 @@
 """From a graph to a tuned model, as the stages of a run."""
 
-import gc
 import logging
 import sys
 from contextlib import redirect_stdout
@@ -72,9 +71,7 @@ def fine_tune(
                 _lead(run, tuning, codec, loaded, find_run(graph), cases, settings, overwrite)
         leave_process_group()
     if loaded and run.inputs("links"):
-        # The trainer's weights must leave the GPU before the tuned model is loaded.
-        del tuning
-        gc.collect()
+        tuning.release()
         Oracle(run.folder, backend="transformers", precision=settings.precision).fit_blend(
             settings.blend_queries
         )
@@ -114,7 +111,9 @@ def _lead(
         remove(run.path("checkpoints"))
         wait_for_everyone()
         return
-    prepare_stage(run, "model", graph, inputs, progress, overwrite=overwrite)
+    prepare_stage(
+        run, "model", graph, inputs, progress, overwrite=overwrite, along=["links"] if link_inputs else []
+    )
     if link_inputs:
         ensure_links(run, graph, link_inputs, source, overwrite=overwrite)
     if not run.has("corpus", corpus_inputs):

@@ -1,5 +1,6 @@
 """One resumable fine-tuning run, on one process or many."""
 
+import gc
 import logging
 import os
 from copy import deepcopy
@@ -11,6 +12,7 @@ from datasets import Dataset
 from peft import LoraConfig
 from transformers import AutoConfig, AutoModelForCausalLM
 from transformers.integrations import get_available_reporting_integrations
+from transformers.integrations.deepspeed import unset_hf_deepspeed_config
 from trl import SFTConfig
 
 from lact.corpus.tokens import Codec, load_pretrained
@@ -125,6 +127,11 @@ class Tuning:
             log.info("Continuing from %s.", checkpoint)
         trainer.train(resume_from_checkpoint=checkpoint)
         return trainer
+
+    def release(self) -> None:
+        """Let this process load a model by itself: the trainer's leaves the GPU, and nothing is sharded."""
+        unset_hf_deepspeed_config()
+        gc.collect()
 
 
 def save_result(trainer: CurriculumTrainer, folder: Path) -> None:

@@ -106,7 +106,7 @@ def test_help_and_exact_queries_do_not_load_torch(graph_folder):
     script = f"""
 import sys
 from lact.cli import evaluate, main
-for name in ("demo", "info", "queries", "corpus", "train", "ask", "answer"):
+for name in ("demo", "info", "queries", "corpus", "fit", "train", "ask", "answer"):
     main.main([name, "--help"])
 evaluate.main([{str(graph_folder)!r}, "--per-type", "1"])
 main.main(["ask", {str(graph_folder)!r}, 'r0("e0")'])

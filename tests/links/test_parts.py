@@ -20,7 +20,7 @@ def test_the_written_gradients_are_those_of_the_loss():
         table *= 1000
         sums.fill_(1e4)  # A step is then close to 0.001 times the gradient.
     before = [table.clone().requires_grad_() for table in trainer.embedding]
-    trainer._step(np.arange(12), np.random.default_rng(0))
+    trainer._update(trainer._gather(np.arange(12), np.random.default_rng(0)))
 
     entities, relations = (torch.complex(*table.chunk(2, 1)) for table in before)
     source, kind, target = (

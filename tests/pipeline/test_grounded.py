@@ -16,6 +16,7 @@ from lact.links.stored import StoredLinks
 from lact.query.text import parse_query
 from tests.support import (
     TINY_LINKS,
+    TINY_TRAINING,
     make_graph,
     numbered,
     plain_answers,
@@ -138,3 +139,13 @@ def test_stored_weights_reorder_predicted_answers_and_leave_known_ones(grounded_
 def test_a_grounded_model_answers_on_a_graph_without_a_link_model(grounded_run):
     answers = lact.ask(make_graph(town_triples()), 'in("town0")', model=str(grounded_run))["answers"]
     assert (answers[0]["id"], answers[0]["status"]) == ("country0", "known")
+
+
+def test_overwriting_with_another_graph_replaces_the_link_model_too(grounded_run, tiny_model, tmp_path):
+    run, smaller = shutil.copytree(grounded_run, tmp_path / "run"), make_graph(town_triples()["train"][:80])
+    options = TINY_TRAINING | {"style": "grounded", "max_tokens": 256, "model": tiny_model}
+    with pytest.raises(lact.LactError, match="--overwrite"):
+        lact.fine_tune(smaller, run, **options)
+    lact.fine_tune(smaller, run, overwrite=True, **options)
+    assert len(load_file(run / "links/model.safetensors")["entities"]) == len(smaller.entities)
+    assert lact.ask(run, 'in("town0")')["answers"][0]["id"] == "country0"

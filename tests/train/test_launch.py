@@ -124,6 +124,14 @@ def test_zero3_on_two_processes_matches_one_through_a_kill(launch, reference, co
 
 
 @pytest.mark.deepspeed
+def test_a_sharded_grounded_run_ends_with_its_blend(linked_run, tiny_model, tmp_path):
+    settings = {"style": "grounded", "max_tokens": 256, "zero3": True, "blend_queries": 1}
+    options = as_options(TINY_TRAINING | settings | {"model": tiny_model, "output": tmp_path})
+    run_python(*torchrun(2), "-m", "lact.cli.main", "train", linked_run, *options)
+    assert len(list(tmp_path.glob("blends/*/blend.json"))) == 1
+
+
+@pytest.mark.deepspeed
 def test_two_nodes_match_one_process(launch, reference, tmp_path):
     nodes = accelerate_launch("--config_file", ROOT / "accelerate_config.yaml", "--mixed_precision", "no")
     nodes += ["--num_machines", 2, "--num_processes", 2, "--same_network", "--rdzv_backend", "static"]
