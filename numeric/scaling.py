@@ -58,7 +58,7 @@ def _knots(values: Floats, scale: Scale) -> tuple[Floats, Floats]:
     if len(ends) == 1:
         return ends, np.array([1.5])
     if scale == "range":
-        return ends, np.array([1, np.nextafter(2, 1)])
+        return ends, np.array([1, 2 - 2**-40])
     normal = NormalDist()
     reach = -normal.inv_cdf(0.5 / len(values))
     ranks = np.array([normal.cdf(score) for score in np.linspace(-reach, reach, _KNOTS)]) * len(values)

@@ -1,11 +1,12 @@
 from itertools import permutations
 from statistics import fmean
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lact.metrics import Prediction, Scoreboard, easy_f1, hard_ranks
+from lact.metrics import Prediction, Scoreboard, easy_f1, hard_ranks, margin
 
 entities = st.integers(0, 11)
 
@@ -21,10 +22,26 @@ def test_a_case_worked_by_hand():
     scores = board.summary()
     assert scores["types"]["1p"] == pytest.approx(
         {"mrr": 0.625, "hits@1": 0.5, "hits@3": 2 / 3, "hits@10": 5 / 6, "accuracy": 5 / 6}
-        | {"f1": 0.4, "decomposition": None, "queries": 2}
+        | {"f1": 0.4, "decomposition": None, "queries": 2, "margin": 1.96 * 0.375}
     )
     assert (scores["avg_p"], scores["avg_ood"], scores["avg_n"]) == (0.3125, 0, None)
     assert (scores["counts"]["over_long"], scores["counts"]["no_hard_answer"]) == (1, 1)
+
+
+def test_an_averages_interval_covers_the_truth_95_times_in_100():
+    draw = np.random.default_rng(0)
+    samples = [[draw.random(size) < chance for size, chance in ((60, 0.3), (200, 0.5))] for _ in range(1000)]
+    covered = [abs((few.mean() + many.mean()) / 2 - 0.4) < margin([few, many]) for few, many in samples]
+    assert np.mean(covered) == pytest.approx(0.95, abs=0.02)
+
+
+def test_a_gain_is_paired_by_query():
+    boards = Scoreboard(), Scoreboard()
+    for board, lists in zip(boards, ([[1], [0, 1], [0, 1]], [[0, 1], [], []]), strict=True):
+        for listed in lists:
+            board.add("1p", Prediction(listed), easy=set(), hard={1})
+    gain = boards[0].gain_over(boards[1])
+    assert (gain["avg_p"], gain["margins"]["avg_p"], gain["avg_n"]) == (0.5, 0, None)
 
 
 @given(st.lists(entities, unique=True), st.sets(entities), st.sets(entities))

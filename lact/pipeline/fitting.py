@@ -59,8 +59,10 @@ def ensure_links(run: Run, graph: Graph, inputs: Inputs, source: Run | None, *, 
         prepare_stage(run, "links", graph, inputs, inputs, overwrite=overwrite)
         with run.writing("links", inputs) as folder:
             shutil.copytree(source.path("links"), folder, dirs_exist_ok=True)
-    settings = configure(LinkSettings, {name: inputs[name] for name in LinkSettings.model_fields})
-    _fit_stage(run, graph, settings, overwrite)
+        remove(run.path(CHECKPOINTS["links"]))
+    if not run.has("links", inputs):
+        settings = configure(LinkSettings, {name: inputs[name] for name in LinkSettings.model_fields})
+        _fit_stage(run, graph, settings, overwrite)
 
 
 def _check_fittable(graph: Graph) -> None:

@@ -60,7 +60,7 @@ def test_from_a_graph_to_scores(command, graph_folder, tiny_model, tmp_path):
     scoring = ["lact-eval", run, "--queries", queries, "--predictions", predictions]
     scores = json.loads(command(*scoring, "--json")[1])
     assert {"mrr", "hits@1", "hits@3", "hits@10", "queries"} <= scores["types"]["pni"].keys()
-    assert "inferring from train\n" in command(*scoring)[1]
+    assert "inferring from train," in command(*scoring)[1]
     assert command("lact", "info", run, "--json")[1] == command("lact", "info", graph_folder, "--json")[1]
 
 
@@ -69,7 +69,7 @@ def test_ask_says_when_it_shows_only_some_and_keeps_labels_as_text(command, tmp_
     write_graph(tmp_path, tables)
     shown = command("lact", "ask", tmp_path, 'r("a") and not r("b0")')[1]
     assert "[red]\\x1b[2Jx" in shown
-    assert "Showing 50 of 60" in shown
+    assert "Showing 40 of 60" in shown
     assert "Rests on a fact being absent" in shown
     answers = json.loads(command("lact", "ask", tmp_path, 'r("a")', "--json")[1])["answers"]
     assert len(answers) == 60
@@ -151,7 +151,7 @@ def test_a_recipe_runs_from_the_data_to_the_score_table(graph_folder, tiny_model
 
 def test_the_wheel_holds_every_module_and_template(tmp_path):
     source = tmp_path / "source"
-    for folder in ("lact", "prompts"):
+    for folder in ("lact", "numeric", "prompts"):
         shutil.copytree(ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md"):
         shutil.copy(ROOT / name, source)
@@ -159,5 +159,5 @@ def test_the_wheel_holds_every_module_and_template(tmp_path):
     run_python("-m", "pip", "wheel", "--no-deps", "--no-build-isolation", "-w", tmp_path, source)
     packed = zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist()
     assert {
-        name.replace("lact/prompts", "prompts") for name in packed if name.startswith("lact/")
+        name.replace("lact/prompts", "prompts") for name in packed if name.startswith(("lact/", "numeric/"))
     } == expected

@@ -27,7 +27,7 @@ VARIANTS = [
     {"value_code": "log", "scale": "range"},
     {"weighting": "independent"},
     {"hops": 1, "same_attribute": True},
-    {"hops": 4, "chains_per_pattern": 1, "walks": 4},
+    {"hops": 4, "chains_per_pattern": 1, "walks": 3},
     *({"projection": kind, "scale": "raw"} for kind in ("direct", "translation", "combined")),
 ]
 
