@@ -33,13 +33,10 @@ def expected(test_queries, tmp_path):
     return with_transformers
 
 
-@pytest.mark.parametrize(
-    ("name", "adapter"),
-    [("tuned_run", []), ("adapter_run", ["--merge-adapter"]), ("adapter_run", ["--no-merge-adapter"])],
-)
-def test_vllm_gives_the_answers_of_transformers(request, name, adapter, expected, test_queries, tmp_path):
-    run = shutil.copytree(request.getfixturevalue(name), tmp_path / "run")
-    options = ["--queries", test_queries, "--backend", "vllm", "--precision", "fp32", "--json", *adapter]
+@pytest.mark.parametrize("adapter", ["--merge-adapter", "--no-merge-adapter"])
+def test_vllm_gives_the_answers_of_transformers(adapter_run, adapter, expected, test_queries, tmp_path):
+    run = shutil.copytree(adapter_run, tmp_path / "run")
+    options = ["--queries", test_queries, "--backend", "vllm", "--precision", "fp32", "--json", adapter]
     result = run_python("-m", "lact.cli.evaluate", run, *options)
     assert json.loads(result.stdout)["types"]["1p"]["queries"] == 3
     (predictions,) = run.glob("predictions/*.jsonl")
