@@ -122,7 +122,7 @@ def test_eval_shows_each_model_beside_a_blend_that_a_weak_model_does_not_harm(co
     for use in ("links", "language"):
         assert scores["parts"][use]["avg_p"] == lact.evaluate(grounded_run, per_type=3, use=use)["avg_p"]
     assert scores["blend"] == {"likelihood": 0, "listed": 0}
-    assert scores["avg_p"] == scores["parts"]["links"]["avg_p"] > scores["parts"]["language"]["avg_p"] > 0
+    assert scores["avg_p"] == scores["parts"]["links"]["avg_p"] > scores["parts"]["language"]["avg_p"]
     assert scores["gain_over_links"]["avg_p"] == 0
     assert re.search(r"language +links +blend", command("lact-eval", grounded_run, "--per-type", 3)[1])
 

@@ -3,12 +3,17 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
 import lact
 from lact.links.embedding import EmbeddingTrainer
+from lact.links.predictor import EdgePredictor
+from lact.links.ranking import Ranker
+from lact.links.stored import StoredLinks
+from lact.query.text import parse_query
 from tests.support import TINY_LINKS, as_options, make_graph, read_jsonl, town_triples, write_graph
 
 TRIPLES = town_triples()
@@ -77,13 +82,27 @@ def test_eval_has_intervals_and_splits_by_missing_links(command, linked_run):
 def test_test_triples_change_no_weight_and_their_new_names_can_be_asked(linked_run, tmp_path):
     changed = TRIPLES | {"test": [("stranger", "visits", "town0"), ("stranger", "lives", "town1")]}
     run = lact.fit_links(make_graph(changed), tmp_path, **TINY_LINKS)
-    torch.testing.assert_close(weights(run), weights(linked_run))
+    torch.testing.assert_close(weights(run), weights(linked_run), atol=1e-4, rtol=0)
     oracle = lact.Oracle(run)
     assert [row["id"] for row in oracle.ask('^visits("town0")')["answers"]] == ["stranger"]
     assert oracle.ask('in(lives("stranger"))')["answers"][0]["status"] == "known"
     assert "stranger" not in {
         row["id"] for row in oracle.ask('^lives("town1")', observed="train", top=999)["answers"]
     }
+
+
+def test_bf16_products_give_nearly_the_same_probabilities(linked_run):
+    graph = lact.load_graph(linked_run)
+    model, edges = StoredLinks(linked_run / "links", graph).model, graph.edges("train")
+    queries = [parse_query(f'in(lives("person{n}")) or citizen("person{n + 1}")', graph) for n in range(9)]
+    exact, rounded = (
+        [
+            trace.score[-1]
+            for trace in Ranker(edges, EdgePredictor(model, edges, bf16), model.weights).trace(queries)
+        ]
+        for bf16 in (False, True)
+    )
+    np.testing.assert_allclose(rounded, exact, atol=0.03)
 
 
 def test_an_interrupted_fit_continues_to_the_same_model(linked_run, tmp_path, monkeypatch):

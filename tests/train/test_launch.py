@@ -20,13 +20,17 @@ SETTINGS = TINY_TRAINING | {"examples": 240, "batch_size": 20, "checkpoint_steps
 
 @pytest.fixture(scope="module")
 def reference(tmp_path_factory, graph_folder, tiny_model):
-    """Uninterrupted runs on one process, by whether they use LoRA."""
-    return {
+    """Uninterrupted runs on one process, by whether they use LoRA. Like the launches, they use one thread."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    runs = {
         lora: lact.fine_tune(
             graph_folder, tmp_path_factory.mktemp("one"), model=tiny_model, lora=lora, **SETTINGS
         )
         for lora in (False, True)
     }
+    torch.set_num_threads(threads)
+    return runs
 
 
 @pytest.fixture
