@@ -1,7 +1,6 @@
 """From a graph's numeric values to a trained model, as a stage of a run."""
 
 import logging
-import os
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,13 @@ from lact.pipeline.stages import CHECKPOINTS, graph_inputs, prepare_stage
 from lact.store.atomic import remove
 from lact.store.lines import write_rows
 from lact.store.run import Inputs, Run
-from lact.train.hardware import is_first_process, leave_process_group, uses_bf16, wait_for_everyone
+from lact.train.hardware import (
+    is_first_process,
+    launcher_shards,
+    leave_process_group,
+    uses_bf16,
+    wait_for_everyone,
+)
 from numeric.settings import PAPER, NumericSettings
 from numeric.stored import save_model
 from numeric.training import DamagedCheckpoint, Progress, Training
@@ -70,7 +75,7 @@ def _check_trainable(graph: Graph, settings: NumericSettings) -> None:
         for _, attribute, value in values[np.abs(values["value"]) > limit][:1]:
             name = graph.attributes.ids[attribute]
             raise LactError(f"{name} has the value {value:g}, and the limit is {limit:g}. Use a larger unit.")
-    if any(os.environ.get(f"ACCELERATE_USE_{kind}") == "true" for kind in ("DEEPSPEED", "FSDP")):
+    if launcher_shards():
         raise LactError("This model is too small to shard. Launch it without DeepSpeed or FSDP.")
 
 

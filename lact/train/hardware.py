@@ -54,13 +54,14 @@ def uses_bf16(precision: Precision) -> bool:
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
+def launcher_shards() -> bool:
+    return any(os.environ.get(f"ACCELERATE_USE_{kind}") == "true" for kind in ("DEEPSPEED", "FSDP"))
+
+
 def zero3_config(settings: TrainSettings) -> dict[str, Any] | None:
     """Our ZeRO-3 configuration if it is wanted, and the launcher has not set up sharding of its own."""
-    launcher_shards = any(
-        os.environ.get(f"ACCELERATE_USE_{kind}") == "true" for kind in ("DEEPSPEED", "FSDP")
-    )
     wanted = torch.cuda.is_available() if settings.zero3 is None else settings.zero3
-    if launcher_shards or not wanted or world_size() == 1:
+    if launcher_shards() or not wanted or world_size() == 1:
         return None
     if find_spec("deepspeed") is None:
         raise LactError("ZeRO-3 needs DeepSpeed. Install lact's deepspeed extra, or pass --no-zero3.")
