@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint test-deepspeed test-vllm
+.PHONY: install demo test lint test-browser test-deepspeed test-vllm
 
 install: .venv/has-dev
 
@@ -16,6 +16,9 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+test-browser: install
+	$(BIN)/pytest -m browser
 
 test-deepspeed: install .venv/has-deepspeed
 	$(BIN)/pytest -m deepspeed

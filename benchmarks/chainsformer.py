@@ -6,7 +6,7 @@ import cyclopts
 import numpy as np
 
 import lact
-from lact.train.hardware import uses_bf16
+from lact.store.precision import uses_bf16
 from numeric.facts import gather_facts
 from numeric.retrieval import retrieve
 from numeric.settings import PAPER, NumericSettings

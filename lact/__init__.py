@@ -10,12 +10,15 @@ if TYPE_CHECKING:
     from lact.pipeline.answering import Oracle, answer_queries, ask
     from lact.pipeline.corpus import build_corpus
     from lact.pipeline.estimating import Estimator, evaluate_numeric, predict_numeric
+    from lact.pipeline.exporting import export_links
     from lact.pipeline.fitting import fit_links
+    from lact.pipeline.importing import import_graph, update_graph
     from lact.pipeline.info import describe
     from lact.pipeline.numeric_training import train_numeric
     from lact.pipeline.queries import sample_queries
     from lact.pipeline.scoring import evaluate
     from lact.pipeline.training import fine_tune
+    from lact.server.launch import serve
 
 # TRL and vLLM report their use over the network unless told otherwise.
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
@@ -33,12 +36,16 @@ __all__ = [
     "describe",
     "evaluate",
     "evaluate_numeric",
+    "export_links",
     "fine_tune",
     "fit_links",
+    "import_graph",
     "load_graph",
     "predict_numeric",
     "sample_queries",
+    "serve",
     "train_numeric",
+    "update_graph",
 ]
 
 _MODULES = {
@@ -51,12 +58,16 @@ _MODULES = {
     "describe": "pipeline.info",
     "evaluate": "pipeline.scoring",
     "evaluate_numeric": "pipeline.estimating",
+    "export_links": "pipeline.exporting",
     "fine_tune": "pipeline.training",
     "fit_links": "pipeline.fitting",
+    "import_graph": "pipeline.importing",
     "load_graph": "graph.load",
     "predict_numeric": "pipeline.estimating",
     "sample_queries": "pipeline.queries",
+    "serve": "server.launch",
     "train_numeric": "pipeline.numeric_training",
+    "update_graph": "pipeline.importing",
 }
 
 

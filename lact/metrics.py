@@ -54,7 +54,11 @@ def hard_ranks(prediction: Prediction, easy: Collection[int], hard: Collection[i
 
 def reciprocal_rank(prediction: Prediction, easy: Collection[int], hard: Collection[int]) -> float:
     """One query's MRR. A hard answer that is not listed scores 0."""
-    return sum(1 / rank for rank in hard_ranks(prediction, easy, hard)) / len(hard)
+    return _mean_reciprocal(hard_ranks(prediction, easy, hard), len(hard))
+
+
+def _mean_reciprocal(ranks: Sequence[float], count: int) -> float:
+    return sum(1 / rank for rank in ranks) / count
 
 
 def margin(groups: Sequence[Sequence[float]]) -> float | None:
@@ -100,7 +104,7 @@ class Scoreboard:
             self._counts["no_hard_answer"] += 1
             return
         ranks = hard_ranks(prediction, easy, hard)
-        values["mrr"].append(sum(1 / rank for rank in ranks) / len(hard))
+        values["mrr"].append(_mean_reciprocal(ranks, len(hard)))
         for k in HITS:
             values[f"hits@{k}"].append(sum(rank <= k for rank in ranks) / len(hard))
         values["accuracy"].append(len(ranks) / len(hard))

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lact.graph.edges import Edges, Ints
-from lact.graph.graph import Graph, Observed, splits_in
+from lact.graph.edges import Edges, Ints, index_edges
+from lact.graph.graph import Graph, Observed
 
 Floats = NDArray[np.float64]
 Values = NDArray[Any]  # (n,) of `lact.graph.graph.VALUE`
@@ -27,17 +27,26 @@ def trained_attributes(graph: Graph) -> int:
     return int(graph.values["train"]["attribute"].max(initial=-1)) + 1
 
 
-def observed_values(graph: Graph, observed: Observed) -> Values:
-    return np.concatenate([graph.values[split] for split in splits_in(observed)])
-
-
-def gather_facts(graph: Graph, *, edges: Observed, values: Observed) -> Facts:
-    known = observed_values(graph, values)
-    known = known[known["attribute"] < trained_attributes(graph)]
+def gather_facts(
+    graph: Graph,
+    *,
+    edges: Observed,
+    values: Observed,
+    attributes: int | None = None,
+    relations: int | None = None,
+) -> Facts:
+    """A model from before an update knows only the first so many `attributes` and `relations`."""
+    known = graph.all_values(values)
+    known = known[known["attribute"] < (trained_attributes(graph) if attributes is None else attributes)]
     known = known[np.lexsort((known["attribute"], known["entity"]))]
     starts = np.searchsorted(known["entity"], np.arange(len(graph.entities) + len(graph.outsiders) + 1))
     columns = (np.ascontiguousarray(known[column]) for column in ("entity", "attribute", "value"))
-    return Facts(graph.edges(edges), starts.astype(np.int32), *columns)
+    if relations is None or relations >= len(graph.relations):
+        index = graph.edges(edges)
+    else:
+        triples = graph.all_triples(edges)
+        index = index_edges(triples[triples[:, 1] < relations], len(graph.entities), relations)
+    return Facts(index, starts.astype(np.int32), *columns)
 
 
 def by_attribute(values: Values, attributes: int) -> list[Floats]:

@@ -18,11 +18,12 @@ def save_model(model: ChainsFormer, folder: Path) -> None:
     (folder / _FILE).write_bytes(save(model.state_dict() | scaling))
 
 
-def load_model(folder: Path, settings: NumericSettings, relations: int) -> ChainsFormer:
+def load_model(folder: Path, settings: NumericSettings) -> ChainsFormer:
     """On a GPU if there is one. A damaged file raises ValueError."""
     try:
         arrays = load((folder / _FILE).read_bytes())
         scaling = Scaling._make(arrays.pop(f"scaling.{name}").numpy() for name in Scaling._fields)
+        relations = (len(arrays["filter.embeddings"]) - len(scaling.middle)) // 2
         model = ChainsFormer(settings, scaling, relations)
         model.load_state_dict(arrays)
     except (SafetensorError, KeyError, RuntimeError) as error:

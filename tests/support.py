@@ -13,11 +13,13 @@ import pytest
 from hypothesis import strategies as st
 
 from lact.graph.build import build_graph
-from lact.query.tree import And, Entity, Not, Or, Project, combine
+from lact.query.tree import ANYTHING, And, Entity, Not, Or, Project, combine
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("LACT_DATA", "missing"))
 needs_data = pytest.mark.skipif("LACT_DATA" not in os.environ, reason="LACT_DATA is not set")
+
+MARKUP = "<img src=x onerror=document.title=1><b>&amp;"
 
 TINY_TRAINING = {
     "style": "paper",
@@ -79,9 +81,16 @@ def plain_answers(query, triples, entities):
         case Not(branch):
             return set(range(entities)) - plain_answers(branch, triples, entities)
         case And(branches):
-            return set.intersection(*(plain_answers(each, triples, entities) for each in branches))
+            return set(range(entities)).intersection(
+                *(plain_answers(each, triples, entities) for each in branches)
+            )
         case Or(branches):
             return set.union(*(plain_answers(each, triples, entities) for each in branches))
+
+
+def _open_ended(hop):
+    """Now and then, one that starts from any entity."""
+    return [Project(hop.relation, ANYTHING), ANYTHING, hop, hop][hop.source.number % 4]
 
 
 def queries(entities=70, relations=4, negation=True):
@@ -95,7 +104,7 @@ def queries(entities=70, relations=4, negation=True):
 
     anchors = st.builds(Entity, st.integers(0, entities - 1))
     hops = st.builds(Project, st.integers(0, 2 * relations - 1), anchors)
-    return st.recursive(anchors | hops, grow, max_leaves=8)
+    return st.recursive(st.one_of(anchors, hops, hops.map(_open_ended)), grow, max_leaves=8)
 
 
 def read_jsonl(path):

@@ -52,11 +52,20 @@ class Blend(NamedTuple):
         return Ranking.by_score(entities, scores)
 
 
+_BLENDS = [Blend(*weights) for weights in product(_LIKELIHOOD_WEIGHTS, _LISTED_WEIGHTS)]
+
+
+def best_blend(
+    trials: Sequence[Trial], rankings: Sequence[Ranking], opinions: Sequence[Opinion]
+) -> tuple[Blend, NDArray[np.float64]]:
+    """The weights with the highest MRR, and each trial's gain over the link model."""
+    parts = list(zip(rankings, (trial.known for trial in trials), opinions, strict=True))
+    scores = np.array([trial_scores(trials, [blend.apply(*part) for part in parts]) for blend in _BLENDS])
+    best = scores.sum(1).argmax()
+    return _BLENDS[best], scores[best] - scores[0]
+
+
 def fit_blend(trials: Sequence[Trial], rankings: Sequence[Ranking], opinions: Sequence[Opinion]) -> Blend:
     """The best weights on validation queries if they beat the link model beyond noise, or else zeros."""
-    blends = [Blend(*weights) for weights in product(_LIKELIHOOD_WEIGHTS, _LISTED_WEIGHTS)]
-    parts = list(zip(rankings, (trial.known for trial in trials), opinions, strict=True))
-    scores = np.array([trial_scores(trials, [blend.apply(*part) for part in parts]) for blend in blends])
-    gains = scores - scores[0]
-    best = gains.sum(1).argmax()
-    return blends[best] if is_gain(gains[best], tried=len(blends) - 1) else Blend()
+    blend, gains = best_blend(trials, rankings, opinions)
+    return blend if is_gain(gains, tried=len(_BLENDS) - 1) else Blend()

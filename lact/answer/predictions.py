@@ -51,7 +51,8 @@ def write_predictions(
         )
         with draft.open("a", encoding="utf-8", buffering=1) as file:
             for case, outcome in zip(cases[done:], progress, strict=True):
-                file.write(row_line({"query": case.text, **_row(outcome, names, top), "observed": observed}))
+                row = _row(outcome, names, top, case.limit)
+                file.write(row_line({"query": case.text, **row, "observed": observed}))
 
 
 def _keep_whole_rows(draft: Path) -> int:
@@ -65,10 +66,13 @@ def _keep_whole_rows(draft: Path) -> int:
     return rows
 
 
-def _row(outcome: Outcome, ids: NDArray[np.object_], top: int) -> dict[str, Any]:
+def _row(outcome: Outcome, ids: NDArray[np.object_], top: int, limit: int | None) -> dict[str, Any]:
     def listed(ranking: Ranking) -> dict[str, Any]:
         predicted = ~np.isin(ranking.entities, outcome.known)
         kept = ~predicted | (predicted.cumsum() <= top)
+        if limit is not None:
+            # As in `ask`, known answers have first claim on a LIMIT.
+            kept[np.argsort(predicted, kind="stable")[limit:]] = False
         return {
             "answers": ids[ranking.entities[kept]].tolist(),
             "scores": _rounded(ranking.scores[kept]).tolist(),

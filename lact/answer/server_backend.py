@@ -14,7 +14,7 @@ from lact.answer.backend import Choice, Generation, Request
 from lact.answer.model import Model
 from lact.answer.settings import AnswerSettings
 from lact.corpus.tokens import Codec
-from lact.errors import LactError
+from lact.errors import BackendError
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +58,7 @@ class ServerBackend:
             served = [entry for entry in served if model.base not in (entry.get("id"), entry.get("root"))]
         names = [str(entry.get("id")) for entry in served]
         if len(names) != 1:
-            raise LactError(
+            raise BackendError(
                 f"Cannot tell which model at {self._address} is {model.name} (candidates: "
                 f"{', '.join(names) or 'none but its untuned base'}). Name it with --served-model."
             )
@@ -99,7 +99,7 @@ class ServerBackend:
             by_index = {each["index"]: each.get("logprobs") or {} for each in reply["choices"]}
             rows = [by_index[number].get("token_logprobs") or [] for number in range(len(prompts))]
             if any(len(row) < len(prompt) for row, prompt in zip(rows, prompts, strict=True)):
-                raise LactError(
+                raise BackendError(
                     f"{self._address} does not echo a prompt's log-probabilities, so it cannot score "
                     "candidates. Pass --candidates 0."
                 )
@@ -119,10 +119,10 @@ class ServerBackend:
                     break
                 time.sleep(pause)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise LactError(f"No reply from {url}: {error or type(error).__name__}") from None
+            raise BackendError(f"No reply from {url}: {error or type(error).__name__}") from None
         if not response.is_success:
-            raise LactError(f"{url} answered {response.status_code}: {response.text[:300]}")
+            raise BackendError(f"{url} answered {response.status_code}: {response.text[:300]}")
         try:
             return read(response.json())
         except (ValueError, LookupError, TypeError):
-            raise LactError(f"{url} did not answer as an OpenAI-compatible server does.") from None
+            raise BackendError(f"{url} did not answer as an OpenAI-compatible server does.") from None

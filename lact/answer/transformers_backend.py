@@ -12,7 +12,7 @@ from lact.answer.constraint import HeldToPattern, compile_pattern
 from lact.answer.model import Model
 from lact.answer.settings import AnswerSettings
 from lact.corpus.tokens import Codec, load_pretrained
-from lact.train.hardware import uses_bf16
+from lact.store.precision import uses_bf16
 
 # Bounds the memory of the key-value cache when prompts are long.
 _TOKENS_PER_BATCH = 32_768

@@ -13,7 +13,7 @@ from lact.answer.settings import AnswerSettings
 from lact.answer.transformers_backend import merged_weights
 from lact.corpus.tokens import Codec
 from lact.errors import LactError
-from lact.train.hardware import uses_bf16
+from lact.store.precision import uses_bf16
 
 # The adapter ranks that vLLM has kernels for.
 _RANKS = (8, 16, 32, 64, 128, 256, 320, 512)

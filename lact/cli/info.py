@@ -11,6 +11,6 @@ def info(graph: GraphArgument, /, *, as_json: JsonFlag = False) -> None:
     if as_json:
         print(json.dumps(counts))
     else:
-        from lact.report.tables import print_info
+        from lact.report.graphs import print_info
 
-        print_info(counts)
+        print_info(counts, graph)

@@ -4,21 +4,28 @@ from lact.cli.shell import launch, new_app
 
 _COMMANDS = {
     "demo": "Fine-tune a small model on the built-in geo graph, score it and ask it a question.",
-    "info": "Count what a graph holds.",
+    "import": "Make a graph from tables or RDF.",
+    "update": "Add facts to a graph or a run, without retraining.",
+    "info": "List what a graph holds, with queries to try.",
     "queries": "Sample benchmark queries with their answers.",
     "corpus": "Write prompts and completions.",
     "fit": "Fit the link model, which predicts missing edges.",
     "train": "Fine-tune a language model on a graph.",
     "ask": "Answer one query.",
     "answer": "Answer a file of queries.",
+    "export": "Write the links that the link model predicts, for review.",
+    "serve": "Answer queries over HTTP, with a page to explore them.",
     "numeric": "Train, score and ask a model of the graph's numeric values.",
 }
+_SHARED = {"import": "import_:import_", "update": "import_:update"}
 
 
 def main(arguments: list[str] | None = None) -> None:
     app = new_app("lact", "Answer logical queries over incomplete knowledge graphs. To score, use lact-eval.")
     for position, (name, summary) in enumerate(_COMMANDS.items()):
-        app.command(f"lact.cli.{name}:{name}", name=name, help=summary, sort_key=position)
+        app.command(
+            f"lact.cli.{_SHARED.get(name, f'{name}:{name}')}", name=name, help=summary, sort_key=position
+        )
     launch(app, arguments)
 
 

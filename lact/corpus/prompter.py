@@ -63,6 +63,7 @@ class Prompter:
         completion_tokens = codec.count(lead + (templates.bridge or "")) + settings.answer_budget
         room = settings.max_tokens - codec.overhead - completion_tokens
         question = self.wording.question(query)
+        guesses = [guess for guess in guesses if guess.probability >= settings.least_guess]
         guesses, proved_guesses = self._fit_guesses(guesses, steps, room, question)
         support, predicted, likely = self._grounding(guesses, proved_guesses, steps)
         guessed = [guess.entity for guess in guesses]

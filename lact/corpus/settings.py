@@ -36,6 +36,8 @@ class PromptSettings(BaseSettings):
     """`paper` shows known facts alone. `grounded` adds the link model's predictions."""
     guesses: int = Field(default=8, ge=1, le=200)
     """The most predicted answers in a grounded prompt."""
+    least_guess: float = Field(default=0, ge=0, le=1)
+    """The probability that a predicted answer needs to be shown."""
     decompose: bool = True
     """Write the binary tree decomposition before the answers."""
     max_tokens: int = Field(default=1024, ge=32, le=1_000_000)

@@ -49,7 +49,7 @@ class Wording:
         if isinstance(query, Not):
             return f"not ({self.question(query.branch)})"
         parts = [self.question(b) if isinstance(b, Not) else f"({self.question(b)})" for b in query.branches]
-        return (" and " if isinstance(query, And) else " or ").join(parts)
+        return (" and " if isinstance(query, And) else " or ").join(parts) or "anything"
 
     def steps(self, steps: Sequence[Step]) -> list[tuple[str, str]]:
         """Each step after the placeholder that names its result."""
@@ -59,7 +59,7 @@ class Wording:
             if operation == "project":
                 text = f"{self.relations[relation]} of {names[0]}"
             else:
-                text = f"not {names[0]}" if operation == "not" else f" {operation} ".join(names)
+                text = f"not {names[0]}" if operation == "not" else f" {operation} ".join(names) or operation
             worded.append((f"#{position}", text))
         return worded
 

@@ -32,6 +32,17 @@ def among(numbers: NDArray[np.integer], ordered: NDArray[np.integer]) -> NDArray
     return np.searchsorted(ordered, numbers, "right") > np.searchsorted(ordered, numbers)
 
 
+def degrees(edges: Edges) -> Ints:
+    return np.diff(edges.group_start[edges.entity_start])
+
+
+def stretches(starts: Ints, chosen: NDArray[np.integer]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Every place in the chosen stretches, after the position in `chosen` of the one that it is in."""
+    sizes = starts[chosen + 1] - starts[chosen]
+    owner = np.repeat(np.arange(len(chosen)), sizes)
+    return owner, (starts[chosen] - (sizes.cumsum() - sizes))[owner] + np.arange(len(owner))
+
+
 def index_edges(triples: Ints, entities: int, relations: int) -> Edges:
     """Index distinct (head, relation, tail) rows."""
     heads, kinds, tails = triples.T.astype(np.int64)

@@ -85,7 +85,7 @@ def _read_table(path: Path | None, *columns: str) -> Iterator[tuple[int, list[st
     for number, line in read_lines(path):
         fields = list(map(str.strip, line.split("\t")))
         if '"' in line:
-            fields = list(map(_unquoted, fields))
+            fields = list(map(unquoted, fields))
         if len(fields) != width or not all(fields):
             while fields and not fields[-1]:
                 fields.pop()
@@ -112,6 +112,6 @@ def _is_header(fields: list[str], columns: tuple[str, ...], place: str) -> bool:
     return False
 
 
-def _unquoted(field: str) -> str:
+def unquoted(field: str) -> str:
     quoted = _SPREADSHEET_QUOTED.fullmatch(field)
     return quoted[1].replace('""', '"') if quoted else field

@@ -2,9 +2,11 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -47,6 +49,22 @@ class Vocabulary(NamedTuple):
 
     entities: Names
     relations: Names
+    attributes: Names = Names("attribute", (), {})
+    prefixes: Mapping[str, str] = MappingProxyType({})
+
+
+@dataclass
+class Notes:
+    """What is known of how a graph was made."""
+
+    dates: list[str] = field(default_factory=list)  # the attributes whose values are dates, in years
+    prefixes: dict[str, str] = field(default_factory=dict)  # those that its RDF declared
+    options: dict[str, Any] = field(default_factory=dict)  # how its tables were read
+    tables: dict[str, list[str]] = field(default_factory=dict)  # each kind of row, with its columns
+    # Each kind of numbered row, with its ids. A kind that is part of its ids, as in `order:17`, lists none.
+    kinds: dict[str, list[str]] = field(default_factory=dict)
+    # By fingerprint, the entities, relations, triples and values that it had before each update.
+    history: dict[str, dict[str, int]] = field(default_factory=dict)
 
 
 @dataclass(eq=False)
@@ -61,16 +79,38 @@ class Graph:
     # Ids that have values but that the BetaE protocol leaves out of `entities`; numbered after them.
     outsiders: list[str] = field(default_factory=list)
     betae: Path | None = None  # the folder of BetaE's id maps and official queries
-    _edges: dict[Observed, Edges] = field(default_factory=dict, repr=False)
+    notes: Notes = field(default_factory=Notes)
+    _edges: dict[Observed, Edges] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def vocabulary(self) -> Vocabulary:
-        return Vocabulary(self.entities, self.relations)
+        return Vocabulary(self.entities, self.relations, self.attributes, self.notes.prefixes)
+
+    @cached_property
+    def valued_entities(self) -> Names:
+        """Those that `values` can number."""
+        if not self.outsiders:
+            return self.entities
+        return Names("entity", self.entities.ids + self.outsiders, self.entities.label_of)
+
+    def all_triples(self, observed: Observed = "all") -> Ints:
+        return np.concatenate([self.triples[split] for split in splits_in(observed)])
+
+    def all_values(self, observed: Observed = "all") -> NDArray[Any]:
+        return np.concatenate([self.values[split] for split in splits_in(observed)])
+
+    def sizes(self) -> dict[str, int]:
+        return {
+            "entities": len(self.entities),
+            "relations": len(self.relations),
+            "triples": sum(map(len, self.triples.values())),
+            "values": sum(map(len, self.values.values())),
+        }
 
     def edges(self, observed: Observed) -> Edges:
         """The index of the observed splits alone: what retrieval and models are given."""
         if observed not in self._edges:
-            triples = np.concatenate([self.triples[split] for split in splits_in(observed)])
+            triples = self.all_triples(observed)
             self._edges[observed] = index_edges(triples, len(self.entities), len(self.relations))
         return self._edges[observed]
 
@@ -81,8 +121,8 @@ class Graph:
     def shared_triples(self, split: Split, other: "Graph") -> int:
         """How many triples of `split` are in the training split of `other`, going by ids."""
         entity, relation = (
-            np.array([ours.index.get(id_, -1) for id_ in theirs.ids])
-            for ours, theirs in ((self.entities, other.entities), (self.relations, other.relations))
+            self.entities.numbers(other.entities.ids),
+            self.relations.numbers(other.relations.ids),
         )
         heads, kinds, tails = other.triples["train"].T
         renumbered = np.column_stack([entity[heads], relation[kinds], entity[tails]])

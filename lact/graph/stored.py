@@ -9,7 +9,7 @@ import numpy as np
 
 from lact.errors import LactError
 from lact.graph import betae
-from lact.graph.graph import SPLITS, Graph
+from lact.graph.graph import SPLITS, Graph, Notes
 from lact.graph.names import Names
 
 
@@ -18,11 +18,9 @@ def betae_files(graph: Graph) -> list[Path]:
 
 
 def save_graph(graph: Graph, folder: Path) -> None:
-    names = {
-        each.kind: dict(zip(each.ids, each.labels, strict=True))
-        for each in (graph.entities, graph.relations, graph.attributes)
-    }
-    (folder / "names.json").write_text(json.dumps({**names, "outsiders": graph.outsiders}))
+    names = {each.kind: each.label_of for each in (graph.entities, graph.relations, graph.attributes)}
+    record = {**names, "outsiders": graph.outsiders, "notes": vars(graph.notes)}
+    (folder / "names.json").write_text(json.dumps(record))
     arrays = {f"triples_{split}": graph.triples[split] for split in SPLITS}
     arrays |= {f"values_{split}": graph.values[split] for split in SPLITS}
     np.savez(folder / "facts.npz", allow_pickle=False, **arrays)
@@ -48,6 +46,7 @@ def read_saved_graph(folder: Path) -> Graph:
         if any(((rows[k] < 0) | (rows[k] >= n)).any() for rows in values.values() for k, n in limits.items()):
             raise ValueError("a value has a number without a name")
         maps = folder / "betae" if (folder / "betae").is_dir() else None
-        return Graph(entities, relations, attributes, triples, values, names["outsiders"], maps)
-    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+        notes = Notes(**names.get("notes", {}))
+        return Graph(entities, relations, attributes, triples, values, names["outsiders"], maps, notes)
+    except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
         raise LactError(f"The graph in {folder} is missing or damaged: {error}") from None

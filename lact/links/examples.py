@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from lact.graph.edges import Edges, Ints, among, index_edges
+from lact.graph.edges import Edges, Ints, among, index_edges, stretches
 from lact.links.predictor import EdgePredictor
 from lact.links.ranking import MOST_CANDIDATES
 from lact.links.reranker import Examples
@@ -42,23 +42,22 @@ def labelled_examples(
     return Examples._make(torch.from_numpy(np.concatenate(column)) for column in zip(*parts, strict=True))
 
 
+def plausible_rows(predictor: EdgePredictor) -> Keys:
+    """The rows that a query might meet: a source has the relation, or a look-alike has it."""
+    edges, width = predictor.edges, len(predictor.edges.relation_start) - 1
+    keys = [_row_keys(edges, width)]
+    for alike in predictor.sources.alike.T[1 : 1 + _SUGGESTING_ALIKE]:
+        sources, groups = stretches(edges.entity_start, alike)
+        keys.append(sources * width + edges.group_relation[groups])
+    return np.unique(np.concatenate(keys))
+
+
 def _sample_rows(
     predictor: EdgePredictor, lacking: Keys, count: int, random: np.random.Generator
 ) -> tuple[Keys, NDArray[np.float64]]:
-    """Rows in random order, and how many each stands for.
-
-    They are drawn from those that a query might meet: a source has the relation, or a look-alike has it.
-    """
+    """Rows in random order, and how many each stands for."""
     edges, width = predictor.edges, len(predictor.edges.relation_start) - 1
-    existing = _row_keys(edges, width)
-    suggested = []
-    for alike in predictor.sources.alike.T[1 : 1 + _SUGGESTING_ALIKE]:
-        sizes = np.diff(edges.entity_start)[alike]
-        groups = np.repeat(edges.entity_start[alike] - (sizes.cumsum() - sizes), sizes) + np.arange(
-            sizes.sum()
-        )
-        suggested.append(np.repeat(np.arange(len(alike)), sizes) * width + edges.group_relation[groups])
-    complete = np.setdiff1d(np.concatenate([existing, *suggested]), lacking)
+    complete = np.setdiff1d(plausible_rows(predictor), lacking)
     # A few rows that make no sense, such as a film's birthplace, teach the re-ranker to know them.
     senseless = np.setdiff1d(
         random.integers((len(edges.entity_start) - 1) * width, size=len(complete) // 4), lacking

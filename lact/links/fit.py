@@ -1,5 +1,6 @@
 """Fitting the link model: embeddings on folds, the re-ranker on what they lack, then all of train."""
 
+import copy
 import logging
 import time
 from dataclasses import dataclass, replace
@@ -41,7 +42,7 @@ class Fitted(NamedTuple):
 
 @dataclass
 class Fitting:
-    """It is given no test triple, and knows only the entities and relations of train."""
+    """`run` is given no test triple, and knows only the entities and relations of train."""
 
     train: Ints
     valid: Ints
@@ -56,17 +57,17 @@ class Fitting:
         self._sizes = self.settings.sizes(len(self.train))
         self._whole_pairs = holds_out_pairs(self.train, self.valid)
         self._random = np.random.default_rng(self.settings.seed)
+        self._device = "cuda" if torch.cuda.is_available() else "cpu"
 
     def run(self) -> Fitted:
         """Continues from the embeddings in the folder `checkpoints`."""
         rank, epochs, count = self._sizes
         log.info("Fitting a link model of rank %d: %d epochs on each of %d folds.", rank, epochs, count)
-        device = "cuda" if torch.cuda.is_available() else "cpu"
         folds = draw_folds(self.train, count, self._whole_pairs, self.settings.seed)
         examples = []
         for number, fold in reversed(list(enumerate(folds))):
             edges = index_edges(fold.kept, *self._counts)
-            trainer = EmbeddingTrainer(edges, rank, self.settings, device, self.bf16)
+            trainer = EmbeddingTrainer(edges, rank, self.settings, self._device, self.bf16)
             self._train(trainer, f"fold-{number + 1}", range(epochs))
             fold_model = self._assemble(trainer.embedding, edges)
             examples.append(self._examples(fold_model, edges, fold, _RERANKER_ROWS // count))
@@ -80,7 +81,8 @@ class Fitting:
 
         edges = index_edges(self.train, *self._counts)
         trainer.use(edges)
-        self._train(trainer, "train", range(epochs, epochs + max(round(epochs * _FINAL_SHARE), 1)))
+        self._train(trainer, "train", self._further_epochs(0))
+        self._trainer = trainer
         model = replace(self._assemble(trainer.embedding, edges), reranker=reranker)
         if len(self.valid):
             checks = self._examples(
@@ -92,12 +94,29 @@ class Fitting:
         fold_model = replace(fold_model, reranker=reranker, slope=model.slope, offset=model.offset)
         return Fitted(model, fold_model, folds[0].reserved)
 
+    def absorb(self, model: LinkModel, edges: Edges) -> LinkModel:
+        """After `run`, go on to train its model on more edges. The re-ranker and the calibration stay."""
+        trainer = EmbeddingTrainer(edges, self._sizes.rank, self.settings, self._device, self.bf16)
+        for name, tensor in self._trainer.state().items():
+            trainer.state()[name][: len(tensor)] = tensor
+        self._train(trainer, "all", self._further_epochs(1))
+        grown, reranker = self._assemble(trainer.embedding, edges), copy.deepcopy(model.reranker)
+        added = len(grown.embedding.relations) - len(reranker.by_relation)
+        reranker.by_relation.data = torch.nn.functional.pad(reranker.by_relation.data, (0, 0, 0, added))
+        return replace(
+            grown, reranker=reranker, slope=model.slope, offset=model.offset, weights=model.weights
+        )
+
+    def _further_epochs(self, stage: int) -> range:
+        count = max(round(self._sizes.epochs * _FINAL_SHARE), 1)
+        return range(self._sizes.epochs + stage * count, self._sizes.epochs + (stage + 1) * count)
+
     def _assemble(self, embedding: Embedding, edges: Edges) -> LinkModel:
         # Where held-out pairs are never linked in train, "already linked" would reveal how the split was cut.
         rules = mine_rules(edges, one_hop=not self._whole_pairs)
-        copy = Embedding._make(table.to("cpu", copy=True) for table in embedding)
+        tables = Embedding._make(table.to("cpu", copy=True) for table in embedding)
         alike = look_alikes(embedding.entities, edges, torch.bfloat16 if self.bf16 else torch.float32)
-        return LinkModel(copy, *alike, rules, Reranker(len(copy.relations)))
+        return LinkModel(tables, *alike, rules, Reranker(len(tables.relations)))
 
     def _examples(self, model: LinkModel, edges: Edges, fold: Fold, rows: int) -> Examples:
         return labelled_examples(

@@ -10,7 +10,7 @@ from safetensors.torch import load, save
 from torch import Tensor
 
 from lact.errors import LactError
-from lact.graph.edges import Edges
+from lact.graph.edges import Edges, degrees
 from lact.links.embedding import Embedding
 from lact.links.ranking import Weights
 from lact.links.reranker import Reranker
@@ -87,16 +87,16 @@ class LinkModel:
             raise ValueError("its arrays do not fit the graph")
 
 
-def look_alikes(entities: Tensor, edges: Edges, products: torch.dtype) -> tuple[Tensor, Tensor]:
-    """Each entity's nearest others by cosine, and the cosines."""
-    degrees = np.diff(edges.group_start[edges.entity_start])
-    pool = torch.from_numpy(np.argsort(-degrees, kind="stable")[:_ALIKE_POOL]).to(entities.device)
+def look_alikes(
+    entities: Tensor, edges: Edges, products: torch.dtype, *, first: int = 0, count: int = _ALIKE + 1
+) -> tuple[Tensor, Tensor]:
+    """For each entity from `first` on, its nearest others by cosine, and the cosines."""
+    pool = np.argsort(-degrees(edges)[: len(entities)], kind="stable")[:_ALIKE_POOL]
+    numbers = torch.from_numpy(pool).to(entities.device)
     units = torch.nn.functional.normalize(entities).to(products)
-    options, count = units[pool].T, min(_ALIKE + 1, len(pool))
-    nearest = [(part @ options).topk(count) for part in units.split(max(LOGITS_PER_TILE // len(pool), 1))]
-    likeness, alike = (
-        torch.cat([each.values for each in nearest]),
-        pool[torch.cat([each.indices for each in nearest])],
-    )
-    likeness[alike == torch.arange(len(alike), device=alike.device)[:, None]] = 0
+    options, rows = units[numbers].T, max(LOGITS_PER_TILE // len(pool), 1)
+    nearest = [(part @ options).topk(min(count, len(pool))) for part in units[first:].split(rows)]
+    likeness = torch.cat([each.values for each in nearest])
+    alike = numbers[torch.cat([each.indices for each in nearest])]
+    likeness[alike == torch.arange(first, len(entities), device=alike.device)[:, None]] = 0
     return alike.int().cpu(), likeness.float().clamp(min=0).cpu()

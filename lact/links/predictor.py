@@ -15,7 +15,7 @@ _SUREST = 0.999
 
 
 class EdgePredictor:
-    """`edges` may hold entities and relations that train lacks. No edge of those is predicted.
+    """`edges` may hold entities and relations that the model lacks. No edge of those is predicted.
 
     `missing_share` compares the facts that `edges` lack with those that train does.
     """

@@ -31,6 +31,8 @@ class LinkSettings(BaseSettings):
     """The weight of predicting a triple's relation from its entities."""
     tuning_queries: int = Field(default=60, ge=0, le=100_000)
     """Validation queries of each type, on which the ranking's few weights are chosen."""
+    all_facts: bool = False
+    """End by training on valid and test too. The run then refuses to be scored on them."""
     precision: Precision = "auto"
     """Of training. `auto` is bf16 where the hardware multiplies it natively."""
     seed: int = Field(default=0, ge=0, lt=2**32)

@@ -3,6 +3,7 @@
 import json
 import logging
 import sys
+from collections.abc import Sequence
 from contextlib import redirect_stdout
 from dataclasses import replace
 from functools import cached_property
@@ -13,7 +14,7 @@ from tqdm import tqdm
 
 from lact.answer.answerer import RANKED, Answerer
 from lact.answer.blend import Blend, fit_blend
-from lact.answer.explain import answer_rows
+from lact.answer.explain import PREDICTED, Asked, result_of
 from lact.answer.model import Model, choose_model
 from lact.answer.predictions import write_predictions
 from lact.answer.settings import AnswerSettings
@@ -24,7 +25,7 @@ from lact.graph.load import GraphSource, find_run, load_graph
 from lact.links.trials import sample_trials
 from lact.pipeline.configure import configure, within_context
 from lact.query.cases import Case, read_cases
-from lact.query.text import parse_query
+from lact.query.text import parse_limited
 from lact.store.run import key_of
 
 if TYPE_CHECKING:
@@ -32,8 +33,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-# The predicted answers that a user's own question gets by default.
-_PREDICTED = 100
 _BLEND_FILE = "blend.json"
 # The settings that change a model's opinion, whichever back end runs it.
 _OPINION = {"candidates", "prefill", "real_names"}
@@ -55,33 +54,58 @@ class Oracle:
         self.blend = self._stored_blend()
         self._answerers: dict[Observed, Answerer] = {}
 
+    @property
+    def models(self) -> list[str]:
+        return [
+            name for name, has in (("link model", self._link_inputs), ("language model", self.model)) if has
+        ]
+
+    @property
+    def knows_all_facts(self) -> bool:
+        return bool(self._link_inputs and self._link_inputs.get("all_facts"))
+
     def ask(
         self, query: str, *, top: int | None = None, observed: Observed = "all", explain: bool = False
     ) -> dict[str, Any]:
         """What `lact ask --json` prints: known answers, then predicted ones, at most `top` in all."""
-        _check_top(top)
-        tree, answerer = parse_query(query, self.graph), self._answerer(observed)
         with redirect_stdout(sys.stderr):
-            (outcome,) = answerer.answer([tree], top or 0, traced=True)
-        known = len(outcome.known)
-        total = min(len(outcome.ranking.entities), max(known + _PREDICTED, top or 0))
-        count = total if top is None else top
-        return {
-            "answers": list(
-                answer_rows(tree, outcome, answerer.vocabulary, answerer.edges, count, explain=explain)
-            ),
-            "total": total,
-            "problem": outcome.reply.problem if outcome.reply else None,
-        }
+            return self.ask_many([self.read(query, top=top, explain=explain)], observed)[0]
+
+    def read(self, query: str, *, top: int | None = None, predicted: int = 0, explain: bool = False) -> Asked:
+        """Check a question. `predicted` of its `top` places are kept for predicted answers."""
+        _check_top(top)
+        return Asked(*parse_limited(query, self.graph), top, predicted, explain)
+
+    def ask_many(self, questions: Sequence[Asked], observed: Observed = "all") -> list[dict[str, Any]]:
+        """The questions share the models' matrix products."""
+        answerer = self.answerer(observed)
+        top = max((asked.top or 0 for asked in questions), default=0)
+        outcomes = answerer.answer([asked.query for asked in questions], top, traced=True)
+        return [
+            result_of(asked, outcome, answerer.vocabulary, answerer.edges)
+            for asked, outcome in zip(questions, outcomes, strict=True)
+        ]
+
+    def warm_up(self, queries: Sequence[str]) -> None:
+        """Load what the first question would. A server is left alone, since it may start later."""
+        answerer = self.answerer("all")
+        if self._speaker and self._speaker.backend_name != "server":
+            _ = self._speaker.backend
+        questions = [self.read(query, top=1, explain=True) for query in queries]
+        outcomes = replace(answerer, speaker=None).answer([asked.query for asked in questions], traced=True)
+        for asked, outcome in zip(questions, outcomes, strict=True):
+            result_of(asked, outcome, answerer.vocabulary, answerer.edges)
+
+    def restart_backend(self) -> None:
+        self._speaker = Speaker(self.model, self.settings) if self.model else None
+        self._answerers.clear()
 
     def write(self, cases: list[Case], output: Path, observed: Observed, top: int) -> None:
         """Write a predictions file, continuing an interrupted one."""
         _check_top(top)
         key, seen = self.key(cases, observed, top), self.seen(observed)
         with redirect_stdout(sys.stderr):
-            write_predictions(
-                output, key, self._answerer(observed), cases, self.graph.entities.ids, seen, top
-            )
+            write_predictions(output, key, self.answerer(observed), cases, self.graph.entities.ids, seen, top)
 
     def key(self, cases: list[Case], observed: Observed, top: int) -> str:
         """Changes with anything that could change the predictions."""
@@ -104,6 +128,8 @@ class Oracle:
 
     def seen(self, observed: Observed) -> Observed:
         """What predictions have seen: a model tuned on another graph may have trained on held-out triples."""
+        if self.knows_all_facts:
+            return "all"
         split = self.model.held_out_seen(self.graph) if self.model else None
         return THROUGH[split] if split and split not in splits_in(observed) else observed
 
@@ -122,7 +148,7 @@ class Oracle:
         ):
             return
         trials = sample_trials(self.graph, "valid", per_type, seed=1)
-        answerer = replace(self._answerer("train"), scores_candidates=True)
+        answerer = replace(self.answerer("train"), scores_candidates=True)
         with redirect_stdout(sys.stderr):
             answers = answerer.answer([trial.query for trial in trials])
             outcomes = list(
@@ -189,7 +215,7 @@ class Oracle:
             prompting = within_context(prompting, model.base)
         return replace(model, prompting=prompting)
 
-    def _answerer(self, observed: Observed) -> Answerer:
+    def answerer(self, observed: Observed) -> Answerer:
         if observed not in self._answerers:
             self._answerers[observed] = Answerer(
                 self.graph.vocabulary,
@@ -234,7 +260,7 @@ def answer_queries(
     cases = read_cases(Path(queries), oracle.graph)
     benchmark = any(case.split for case in cases)
     if top is None:
-        top = RANKED if benchmark else _PREDICTED
+        top = RANKED if benchmark else PREDICTED
     oracle.write(cases, Path(output), observed or ("train" if benchmark else "all"), top)
 
 

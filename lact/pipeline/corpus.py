@@ -68,6 +68,10 @@ def build_corpus(
     if split != "train":
         if split in splits_in(observed):
             raise LactError(f"--observed {observed} would put {split} facts in the prompts of their queries.")
+        if settings.style == "grounded" and run and (run.inputs("links") or {}).get("all_facts"):
+            raise LactError(
+                f"This run's link model was fitted on all facts, so its prompts would give {split} away."
+            )
         cases = cases or benchmark_cases(graph, run, split, None, settings.seed)
     thirds = {level: (settings.examples + level - 1) // 3 for level in DIFFICULTIES}
     with _link_stage(run, graph, settings) as links:

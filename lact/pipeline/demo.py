@@ -33,7 +33,9 @@ _MAX_FACTS = 10
 # As in the paper. These are the facts that the easy answers hold on.
 _OBSERVED: Observed = "train+valid"
 _SETTINGS: dict[str, Any] = {
-    "style": "paper",
+    "guesses": 2,
+    "least_guess": 0.1,
+    "blend_queries": 0,
     "max_tokens": 256,
     "answer_tokens": 48,
     "context_facts": 1,

@@ -8,11 +8,10 @@ import numpy as np
 from lact.errors import LactError
 from lact.graph.graph import SPLITS, VALUE, Observed, splits_in
 from lact.graph.load import load_graph
-from lact.graph.names import Names
 from lact.pipeline.configure import configure
 from lact.store.run import Run
 from numeric.analysis import ChainTally
-from numeric.facts import Floats, Values, by_attribute, gather_facts, observed_values
+from numeric.facts import Floats, Values, by_attribute, gather_facts
 from numeric.prediction import Predictions, Predictor
 from numeric.published import published_for
 from numeric.retrieval import NO_HOP
@@ -34,12 +33,11 @@ class Estimator:
             NumericSettings, {key: inputs[key] for key in NumericSettings.model_fields if key in inputs}
         )
         try:
-            self._model = load_model(found.path("numeric"), self.settings, len(graph.relations))
+            self._model = load_model(found.path("numeric"), self.settings)
         except ValueError as error:
             raise LactError(f"The model in {found.path('numeric')} is damaged: {error}") from None
         self._trained = len(self._model.scaling.middle)
-        labels = dict(zip(graph.entities.ids, graph.entities.labels, strict=True))
-        self._entities = Names("entity", graph.entities.ids + graph.outsiders, labels)
+        self._entities = graph.valued_entities
         self._predictors: dict[tuple[Observed, Observed], Predictor] = {}
 
     def predict(
@@ -70,7 +68,7 @@ class Estimator:
             value, basis = batch.values[0], "chains" if len(batch.weights) else "median"
             chains = [self._chain(predictor, batch, n) for n in np.argsort(-batch.weights, kind="stable")]
         else:
-            others = observed_values(graph, observed)
+            others = graph.all_values(observed)
             others = others["value"][(others["attribute"] == asked) & (others["entity"] != number)]
             value, basis = (np.median(others), "median") if len(others) else (0, "nothing")
         return {
@@ -98,7 +96,7 @@ class Estimator:
         tally = ChainTally(predictor.facts, self._trained) if key_chains else None
         predicted, chainless = self._predict_all(predictor, queries, tally)
 
-        span = spans(observed_values(graph, "all"), len(names))
+        span = spans(graph.all_values(), len(names))
         scores: dict[str, Any] = normalised_errors(predicted, queries, span)
         scores |= {"count": len(queries), "without_chains": int(chainless.sum()), "split": split}
         scores |= {"median": normalised_errors(baseline, queries, span), "attributes": {}}
@@ -119,7 +117,13 @@ class Estimator:
 
     def _predictor(self, edges: Observed, values: Observed) -> Predictor:
         if (edges, values) not in self._predictors:
-            facts = gather_facts(self.graph, edges=edges, values=values)
+            facts = gather_facts(
+                self.graph,
+                edges=edges,
+                values=values,
+                attributes=self._trained,
+                relations=self._model.relations,
+            )
             self._predictors[edges, values] = Predictor(self._model, facts)
         return self._predictors[edges, values]
 

@@ -16,8 +16,8 @@ from lact.links.tuning import tune
 from lact.pipeline.configure import configure, read_config
 from lact.pipeline.stages import CHECKPOINTS, graph_inputs, prepare_stage
 from lact.store.atomic import remove
+from lact.store.precision import uses_bf16
 from lact.store.run import Inputs, Run
-from lact.train.hardware import uses_bf16
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +61,9 @@ def ensure_links(run: Run, graph: Graph, inputs: Inputs, source: Run | None, *, 
             shutil.copytree(source.path("links"), folder, dirs_exist_ok=True)
         remove(run.path(CHECKPOINTS["links"]))
     if not run.has("links", inputs):
-        settings = configure(LinkSettings, {name: inputs[name] for name in LinkSettings.model_fields})
+        settings = configure(
+            LinkSettings, {k: v for k, v in inputs.items() if k in LinkSettings.model_fields}
+        )
         _fit_stage(run, graph, settings, overwrite)
 
 
@@ -78,13 +80,14 @@ def _fit_stage(run: Run, graph: Graph, settings: LinkSettings, overwrite: bool) 
     else:
         prepare_stage(run, "links", graph, inputs, inputs, overwrite=overwrite)
         bf16, triples = uses_bf16(settings.precision), graph.triples
-        model, fold_model, reserved = Fitting(
-            triples["train"], triples["valid"], settings, bf16, checkpoints
-        ).run()
+        fitting = Fitting(triples["train"], triples["valid"], settings, bf16, checkpoints)
+        model, fold_model, reserved = fitting.run()
         if len(triples["valid"]) and settings.tuning_queries:
             ranker = ranker_of(model, graph.edges("train"))
             tune(ranker, graph, settings.tuning_queries, settings.seed)
             model.weights = ranker.weights
+        if settings.all_facts:
+            model = fitting.absorb(model, graph.edges("all"))
         with run.writing("links", inputs) as folder:
             StoredLinks(folder, graph).save(model, replace(fold_model, weights=model.weights), reserved)
         log.info("Saved the link model in %s.", run.path("links"))

@@ -13,12 +13,12 @@ from lact.pipeline.configure import configure, read_config
 from lact.pipeline.stages import CHECKPOINTS, graph_inputs, prepare_stage
 from lact.store.atomic import remove
 from lact.store.lines import write_rows
+from lact.store.precision import uses_bf16
 from lact.store.run import Inputs, Run
 from lact.train.hardware import (
     is_first_process,
     launcher_shards,
     leave_process_group,
-    uses_bf16,
     wait_for_everyone,
 )
 from numeric.settings import PAPER, NumericSettings

@@ -62,6 +62,10 @@ def evaluate(
         return _score(graph, cases, Path(predictions or ""), observed, splits, by_missing_links)
 
     observed = observed or "train"
+    if oracle.knows_all_facts:
+        raise LactError(
+            "This run was fitted with --all-facts, so it has seen the triples that would score it."
+        )
     _refuse_leak(oracle.seen(observed), splits)
     oracle.fit_blend(BLEND_QUERIES, keep_any=True)
     with tempfile.TemporaryDirectory() as scratch:

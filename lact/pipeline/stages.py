@@ -11,6 +11,14 @@ from lact.store.run import Inputs, Run, file_digest, key_of
 
 # Each stage that holds a model, and the stage that holds its unfinished training.
 CHECKPOINTS = {"model": "checkpoints", "links": "links-checkpoints", "numeric": "numeric-checkpoints"}
+# Marks a graph that was imported or updated in this run, and may exist nowhere else.
+ORIGINAL = "original"
+
+
+def trained_stages(run: Run) -> list[str]:
+    """Those that hold a model or unfinished training."""
+    finished = [stage for stage in CHECKPOINTS if run.inputs(stage) is not None]
+    return finished + [each for stage, each in CHECKPOINTS.items() if _has_checkpoint(run, stage)]
 
 
 def graph_inputs(graph: Graph) -> dict[str, Any]:
@@ -37,6 +45,11 @@ def prepare_stage(
         if _has_checkpoint(run, stage):
             _protect(run, checkpoints, "unfinished training", progress)
     if not run.has("graph", wanted := graph_inputs(graph)):
+        if (run.path("graph") / ORIGINAL).exists():
+            raise LactError(
+                f"{run.folder} holds imported facts, which this graph would replace. To train on those, name "
+                f"{run.folder} as the graph. Otherwise name another folder with -o."
+            )
         replaced = {stage, *(along if overwrite else ())}
         for other in CHECKPOINTS.keys() - replaced:
             if run.inputs(other) is not None or _has_checkpoint(run, other):

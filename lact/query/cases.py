@@ -15,7 +15,7 @@ from lact.query.betae import BetaEQueries, split_of_file
 from lact.query.execute import compile_query
 from lact.query.kernel import NO_VEIL, members, node_sets
 from lact.query.shapes import type_of
-from lact.query.text import parse_query, write_query
+from lact.query.text import parse_limited, write_query
 from lact.query.tree import Query
 from lact.store.lines import read_rows
 
@@ -30,6 +30,7 @@ class Case:
     split: Split | None = None
     easy: Ints | None = None  # as the file gives them, if it does
     hard: Ints | None = None
+    limit: int | None = None  # SPARQL's LIMIT
 
 
 def make_case(query: Query, graph: Graph, type_: str, split: Split) -> Case:
@@ -88,12 +89,12 @@ def id_list(row: dict[str, Any], key: str) -> list[str]:
 
 def _read_case(row: dict[str, Any], graph: Graph) -> Case:
     text = query_text(row)
-    query = parse_query(text, graph)
+    query, limit = parse_limited(text, graph)
     split = None if row.get("split") is None else check_split(row["split"])
     type_ = str(row.get("type") or type_of(query))
     type_ = _BETAE_TYPES.get(type_, type_)
     easy, hard = (_entity_numbers(row, key, graph) for key in ("easy", "hard"))
-    return Case(query, text, type_, split, easy, hard)
+    return Case(query, text, type_, split, easy, hard, limit)
 
 
 def _entity_numbers(row: dict[str, Any], key: str, graph: Graph) -> Ints | None:

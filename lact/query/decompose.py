@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from lact.query.tree import And, Entity, Not, Or, Project, Query, combine, map_children, signature
 
-Operation = Literal["project", "and", "and not", "or", "not"]
+Operation = Literal["project", "and", "and not", "or", "not", "anything"]
 
 DIFFICULTIES = {1: "easy", 2: "medium", 3: "hard"}
 
@@ -53,7 +53,9 @@ def decompose(query: Query) -> list[Step]:
 
     def add(operation: Operation, *operands: Entity | int, relation: int = -1) -> int:
         steps.append(Step(operation, operands, relation))
-        levels.append(1 + max([0 if isinstance(each, Entity) else levels[each] for each in operands]))
+        levels.append(
+            1 + max([0 if isinstance(each, Entity) else levels[each] for each in operands], default=0)
+        )
         return len(steps) - 1
 
     def visit(node: Query) -> Entity | int:
@@ -63,6 +65,8 @@ def decompose(query: Query) -> list[Step]:
             return add("project", visit(node.source), relation=node.relation)
         if isinstance(node, Not):
             return add("not", visit(node.branch))
+        if not node.branches:
+            return add("anything")
         # A negated branch folds into its intersection, which must start from a positive one.
         folds = [isinstance(node, And) and isinstance(branch, Not) for branch in node.branches]
         if all(folds):

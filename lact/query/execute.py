@@ -4,7 +4,7 @@ import numpy as np
 
 from lact.graph.edges import Edges, Ints
 from lact.query import kernel
-from lact.query.tree import And, Entity, Not, Or, Project, Query, children, map_children
+from lact.query.tree import ANYTHING, And, Entity, Not, Or, Project, Query, children, map_children
 
 _OPERATIONS = {
     Entity: kernel.ENTITY,
@@ -41,7 +41,7 @@ def certain_answers(query: Query, edges: Edges) -> Ints:
     def cautious(node: Query, negated: bool) -> Query:
         if isinstance(node, Project) and negated:
             # Any entity could be a missing target.
-            return Or((Entity(0), Not(Entity(0))))
+            return ANYTHING
         return map_children(node, lambda child: cautious(child, negated != isinstance(node, Not)))
 
     return execute(cautious(query, False), edges)

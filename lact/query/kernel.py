@@ -104,6 +104,7 @@ def node_sets(edges: Edges, program: Ints, veil: Veil) -> Bits:
     for node in range(len(program)):
         if program[node, OPERATION] == AND:
             sets[node].fill(-1)
+            sets[node, -1] = ~(-1 << (entities & 63))
     for node in range(len(program)):
         operation, number, parent = program[node]
         own = sets[node]

@@ -11,7 +11,10 @@ from lact.errors import LactError
 from lact.graph.edges import directed
 from lact.graph.graph import Graph, Vocabulary
 from lact.graph.names import Names, quote
-from lact.query.tree import And, Entity, Not, Or, Project, Query, check_size, combine
+from lact.query.errors import error_place, syntax_message
+from lact.query.sparql.convert import parse_sparql
+from lact.query.sparql.syntax import is_sparql
+from lact.query.tree import ANYTHING, And, Entity, Not, Or, Project, Query, check_size, combine
 
 MAX_LENGTH = 100_000
 
@@ -22,6 +25,7 @@ _GRAMMAR = r"""
 ?term: "not" term                              -> negation
      | [INVERSE] (WORD | STRING) "(" union ")" -> projection
      | STRING                                  -> entity
+     | "*"                                     -> anything
      | "(" union ")"
 INVERSE: "^"
 WORD: /\w[\w.:\/-]*/
@@ -39,11 +43,26 @@ class _Builder(Transformer[Token, Query]):
         self._relations = relations
 
     def entity(self, parts: list[Token]) -> Query:
-        return Entity(self._entities.resolve(_name(parts[0])))
+        """A name that is both an entity's and a text value stands for the two."""
+        name = _name(parts[0])
+        number, twin = self._entities.resolve(name), self._entities.text_twin(name)
+        if twin is None or twin == number or name in self._entities.index:
+            return Entity(number)
+        return Or((Entity(number), Entity(twin)))
+
+    def anything(self, parts: list[Token]) -> Query:
+        return ANYTHING
 
     def projection(self, parts: tuple[Token | None, Token, Query]) -> Query:
         inverse, name, source = parts
+        match source:
+            # A text value is the head of nothing.
+            case Or((Entity() as entity, Entity(text))) if not inverse and self._is_twin(text):
+                source = entity
         return Project(directed(self._relations.resolve(_name(name)), inverse=inverse is not None), source)
+
+    def _is_twin(self, number: int) -> bool:
+        return self._entities.text_twin(self._entities.labels[number]) == number
 
     def negation(self, parts: list[Query]) -> Query:
         return Not(parts[0])
@@ -71,41 +90,45 @@ def _parser(entities: Names, relations: Names) -> Lark:
 
 
 def parse_query(text: str, graph: Graph | Vocabulary) -> Query:
+    return parse_limited(text, graph)[0]
+
+
+def parse_limited(text: str, graph: Graph | Vocabulary) -> tuple[Query, int | None]:
+    """A query in our syntax or in SPARQL, and the most answers that it asks for."""
     if len(text) > MAX_LENGTH:
         raise LactError(f"The query is longer than {MAX_LENGTH} characters.")
+    if is_sparql(text):
+        query, limit = parse_sparql(text, graph.vocabulary if isinstance(graph, Graph) else graph)
+        return check_size(query), limit
     try:
-        return check_size(cast(Query, _parser(graph.entities, graph.relations).parse(text)))
+        return check_size(cast(Query, _parser(graph.entities, graph.relations).parse(text))), None
     except UnexpectedInput as error:
-        raise LactError(_syntax_message(text, error)) from None
+        raise LactError(
+            f"{syntax_message(text, error_place(text, error))}\n"
+            'Entities go in double quotes, as in: borders("Germany") and not ^currency("Euro")'
+        ) from None
 
 
-def _syntax_message(text: str, error: UnexpectedInput) -> str:
-    ended = getattr(getattr(error, "token", None), "type", None) == "$END"
-    place = len(text) if ended else error.pos_in_stream or 0
-    start = max(0, place - 60)
-    excerpt = re.sub(r"\s", " ", text[start : place + 30])
-    problem = "The query ends too soon" if ended else f"Syntax error at character {place + 1} of the query"
-    return (
-        f"{problem}:\n  {excerpt}\n  {' ' * (place - start)}^\n"
-        'Entities go in double quotes, as in: borders("Germany") and not ^currency("Euro")'
-    )
+def write_query(query: Query, graph: Graph | Vocabulary, *, readable: bool = False) -> str:
+    """The text of a query, written with ids, or with labels and local names where those are unique."""
+    entities, relations = graph.entities, graph.relations
+
+    def write(node: Query) -> str:
+        if isinstance(node, Entity):
+            return quote(entities.handle(node.number) if readable else entities.ids[node.number])
+        if isinstance(node, Project):
+            relation, inverse = divmod(node.relation, 2)
+            name = relations.short(relation) if readable else relations.ids[relation]
+            return f"{'^' * inverse}{write_word(name)}({write(node.source)})"
+        if isinstance(node, Not):
+            return f"not {operand(node.branch)}"
+        return (" and " if isinstance(node, And) else " or ").join(map(operand, node.branches)) or "*"
+
+    def operand(node: Query) -> str:
+        return f"({write(node)})" if isinstance(node, And | Or) and node.branches else write(node)
+
+    return write(query)
 
 
-def write_query(query: Query, graph: Graph | Vocabulary) -> str:
-    """The text of a query, written with ids."""
-    if isinstance(query, Entity):
-        return quote(graph.entities.ids[query.number])
-    if isinstance(query, Project):
-        relation, inverse = divmod(query.relation, 2)
-        id_ = graph.relations.ids[relation]
-        name = id_ if _BARE_WORD.fullmatch(id_) else quote(id_)
-        return f"{'^' * inverse}{name}({write_query(query.source, graph)})"
-    if isinstance(query, Not):
-        return f"not {_operand(query.branch, graph)}"
-    word = " and " if isinstance(query, And) else " or "
-    return word.join([_operand(branch, graph) for branch in query.branches])
-
-
-def _operand(query: Query, graph: Graph | Vocabulary) -> str:
-    text = write_query(query, graph)
-    return f"({text})" if isinstance(query, And | Or) else text
+def write_word(name: str) -> str:
+    return name if _BARE_WORD.fullmatch(name) else quote(name)

@@ -37,6 +37,9 @@ class Or:
 
 Query = Entity | Project | Not | And | Or
 
+# Every entity: the intersection of no sets.
+ANYTHING = And(())
+
 
 def combine(kind: type[And] | type[Or], branches: Iterable[Query]) -> Query:
     """Join branches, flattening those of the same kind."""

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from lact.report.tables import print_table, printable
+from lact.report.tables import print_line, print_table
 
 Row = Mapping[str, Any]
 
@@ -19,9 +19,9 @@ def print_answers(result: Row, most: Mapping[str, int] | None = None) -> None:
         ]
     if answers and "proof" in answers[0]:
         for row in answers:
-            _print_line(f"{row['label']}  {_status(row)}  {row['score']:.2f}")
+            print_line(f"{row['label']}  {_status(row)}  {row['score']:.2f}")
             for step in row["proof"]:
-                _print_line(f"    {_step(step)}")
+                print_line(f"    {_step(step)}")
             if not row["proof"] and row["status"] == "predicted":
                 print("    named by the language model")
     elif answers:
@@ -45,8 +45,4 @@ def _step(step: Row) -> str:
     status = "known" if step["status"] == "known" else f"{step['status']} {step['probability']:.2f}"
     if step["status"] == "absent":
         return f"{status:<15} {step['entity']['label']} is not in {step['query']}"
-    return f"{status:<15} {step['head']['label']} -{step['relation']}-> {step['tail']['label']}"
-
-
-def _print_line(text: str) -> None:
-    print(printable(text).replace("\n", "\\n"))
+    return f"{status:<15} {step['head']['label']} -{step['relation_label']}-> {step['tail']['label']}"

@@ -17,7 +17,15 @@ _HEADINGS = ("MRR", "Hits@1", "Hits@3", "Hits@10", "accuracy", "easy F1", "steps
 
 def printable(text: str) -> str:
     """Text whose control characters cannot drive the terminal."""
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", lambda match: ascii(match[0])[1:-1], text)
+    return re.sub(
+        r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]",
+        lambda match: ascii(match[0])[1:-1],
+        text,
+    )
+
+
+def print_line(text: str) -> None:
+    print(printable(text).replace("\n", "\\n"))
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> None:
@@ -89,13 +97,3 @@ def print_scores(scores: Mapping[str, Any]) -> None:
         )
     if groups := scores.get("by_missing_links"):
         _print_side_by_side("MRR by the missing links that an answer needs (queries)", groups, counted=True)
-
-
-def print_info(info: Mapping[str, Any]) -> None:
-    print(
-        f"{info['entities']:,} entities, {info['relations']:,} relations, {info['attributes']:,} attributes"
-    )
-    rows = ([kind, *(f"{count:,}" for count in info[kind].values())] for kind in ("triples", "values"))
-    print_table(["", *info["triples"]], rows)
-    if info["official_queries"]:
-        print(f"Official queries: {', '.join(info['official_queries'])}")

@@ -39,9 +39,10 @@ def replacing(target: Path, *, resume_key: str | None = None) -> Iterator[Path]:
             if resume_key is None:
                 remove(draft)
             yield draft
-            if draft.is_dir():
-                remove(target)
-            draft.replace(target)
+            if draft.is_dir() and target.exists():
+                _swap(draft, target)
+            else:
+                draft.replace(target)
         finally:
             if resume_key is None:
                 remove(draft)
@@ -55,6 +56,19 @@ def replacing_file(target: Path, *, resume_key: str | None = None) -> Iterator[P
         raise LactError(f"{target} is not a regular file. Name a file to write.")
     with replacing(target, resume_key=resume_key) as draft:
         yield draft
+
+
+def _swap(draft: Path, target: Path) -> None:
+    """The old folder is deleted only once the new one has its name."""
+    old = target.with_name(f"{target.name}.previous.partial")
+    remove(old)
+    try:
+        target.rename(old)
+        draft.rename(target)
+    finally:
+        if not target.exists():
+            old.rename(target)
+    remove(old)
 
 
 def remove(path: Path) -> None:

@@ -7,7 +7,6 @@ from typing import Any
 import torch
 
 from lact.errors import LactError
-from lact.store.settings import Precision
 from lact.train.settings import TrainSettings
 
 ZERO3: dict[str, Any] = {
@@ -44,14 +43,6 @@ def leave_process_group() -> None:
     if torch.distributed.is_initialized():
         torch.distributed.barrier()
         torch.distributed.destroy_process_group()
-
-
-def uses_bf16(precision: Precision) -> bool:
-    if precision != "auto":
-        return precision == "bf16"
-    if torch.cuda.is_available():
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def launcher_shards() -> bool:

@@ -18,8 +18,9 @@ from trl import SFTConfig
 from lact.corpus.tokens import Codec, load_pretrained
 from lact.errors import LactError
 from lact.store.lines import write_rows
+from lact.store.precision import uses_bf16
 from lact.train.curriculum import training_order
-from lact.train.hardware import uses_bf16, world_size, zero3_config
+from lact.train.hardware import world_size, zero3_config
 from lact.train.packing import PACKED_ATTENTION, Packer, can_pack
 from lact.train.settings import TrainSettings
 from lact.train.trainer import CurriculumTrainer, last_checkpoint

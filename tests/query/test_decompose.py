@@ -56,13 +56,13 @@ def test_running_the_steps_gives_the_answers(graph, query):
     results = []
     for operation, operands, relation in decompose(query):
         sets = [{each.number} if isinstance(each, Entity) else results[each] for each in operands]
-        assert len(sets) == (1 if operation in ("project", "not") else 2)
+        assert len(sets) == {"project": 1, "not": 1, "anything": 0}.get(operation, 2)
         if operation == "project":
             results.append(
                 plain_answers(Project(relation, Or((*map(Entity, sets[0]), Entity(-1)))), triples, 0)
             )
-        elif operation == "not":
-            results.append(set(range(entities)) - sets[0])
+        elif operation in ("not", "anything"):
+            results.append(set(range(entities)).difference(*sets))
         else:
             results.append({"and": set.__and__, "or": set.__or__, "and not": set.__sub__}[operation](*sets))
     assert (results[-1] if results else {merge_unions(query).number}) == plain_answers(

@@ -1,0 +1,1 @@
+"""A user's tables and RDF, read into a graph."""

@@ -1,0 +1,51 @@
+"""A user's file as bytes or lines, compressed or not."""
+
+import io
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from xopen import xopen
+
+from lact.errors import LactError
+
+MAX_LINE = 1 << 22
+
+
+class _Unpacked(io.RawIOBase):
+    def __init__(self, path: Path) -> None:
+        self._path, self._file = path, xopen(path, "rb", threads=0)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            data = self._file.read(len(buffer))
+        except Exception as error:  # Each decompressor has a kind of its own.
+            raise LactError(f"{self._path} is damaged or cut short: {error}") from None
+        buffer[: len(data)] = data
+        return len(data)
+
+    def close(self) -> None:
+        self._file.close()
+        super().close()
+
+
+def open_bytes(path: Path) -> io.BufferedReader:
+    with path.open("rb") as file:
+        if file.read(24) == b"version https://git-lfs.":
+            raise LactError(f"{path}:1: this is a Git LFS pointer, and not the data. Run `git lfs pull`.")
+    return io.BufferedReader(_Unpacked(path), 1 << 16)
+
+
+def lines_of(path: Path) -> Iterator[str]:
+    """With their line ends as they are."""
+    with io.TextIOWrapper(open_bytes(path), "utf-8-sig", newline="") as text:
+        try:
+            for number, line in enumerate(iter(lambda: text.readline(MAX_LINE), ""), 1):
+                if len(line) == MAX_LINE:
+                    raise LactError(f"{path}:{number}: a line may have up to {MAX_LINE:,} characters.")
+                yield line
+        except UnicodeDecodeError:
+            raise LactError(f"{path} is not UTF-8 text. Save it with the UTF-8 encoding.") from None

@@ -1,0 +1,33 @@
+"""The likeliest missing triples of a whole graph."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from tqdm import tqdm
+
+from lact.graph.edges import Ints
+from lact.links.examples import plausible_rows
+from lact.links.predictor import EdgePredictor
+from lact.links.selection import Floats
+
+_CANDIDATES = 32
+
+
+def propose(predictor: EdgePredictor, least: float, relations: Sequence[int]) -> tuple[Ints, Floats]:
+    """Triples (n, 3) and their probabilities, likeliest first. Of two directions, the higher counts."""
+    rows = np.column_stack(np.divmod(plausible_rows(predictor), len(predictor.edges.relation_start) - 1))
+    kept = (rows < (predictor.entities, predictor.relations)).all(1)
+    rows = rows[kept & np.isin(rows[:, 1] >> 1, relations) if relations else kept]
+    rows = np.column_stack([rows, np.full(len(rows), _CANDIDATES)]).astype(np.int32)
+    found, chances = [np.empty((0, 3), np.int32)], [np.empty(0, np.float32)]
+    for start in tqdm(range(0, len(rows), predictor.tile), "predicting", leave=False, disable=None):
+        tile = rows[start : start + predictor.tile]
+        predicted = predictor.predict(tile)
+        likely = predicted.chance >= least
+        source, relation, _ = np.repeat(tile, np.diff(predicted.start), axis=0)[likely].T
+        forward = np.column_stack([source, relation >> 1, predicted.entity[likely]])
+        found.append(np.where(relation[:, None] & 1, forward[:, ::-1], forward))
+        chances.append(predicted.chance[likely])
+    order = np.argsort(-np.concatenate(chances), kind="stable")
+    order = order[np.sort(np.unique(np.concatenate(found)[order], axis=0, return_index=True)[1])]
+    return np.concatenate(found)[order], np.concatenate(chances)[order]
