@@ -34,21 +34,29 @@ def synthetic_triples(count: int) -> Ints:
 
 
 def write_formats(folder: Path, triples: Ints, entities: list[str], relations: list[str]) -> list[Path]:
-    things, kinds = (pyarrow.array([_NAMESPACE + quote(id_.lstrip("/")) for id_ in ids]) for ids in (entities, relations))
+    things, kinds = (
+        pyarrow.array([_NAMESPACE + quote(id_.lstrip("/")) for id_ in ids]) for ids in (entities, relations)
+    )
     columns = [names.take(triples[:, place]) for place, names in enumerate((things, kinds, things))]
     table = pyarrow.table(columns, ["head", "relation", "tail"])
     csv.write_csv(table, folder / "graph.csv")
-    parquet.write_table(table.take(np.random.default_rng(0).permutation(len(table))), folder / "graph.parquet")
+    parquet.write_table(
+        table.take(np.random.default_rng(0).permutation(len(table))), folder / "graph.parquet"
+    )
     with (folder / "graph.ttl").open("w") as file:
         for batch in table.to_batches(100_000):
-            file.writelines(f"<{h}> <{r}> <{t}> .\n" for h, r, t in zip(*batch.to_pydict().values(), strict=True))
+            file.writelines(
+                f"<{h}> <{r}> <{t}> .\n" for h, r, t in zip(*batch.to_pydict().values(), strict=True)
+            )
     return [folder / f"graph.{suffix}" for suffix in ("csv", "parquet", "ttl")]
 
 
 def timed(*arguments: object) -> tuple[float, float]:
     """Seconds and gigabytes."""
     start = time.perf_counter()
-    done = subprocess.run([sys.executable, "-c", _MEASURED, *map(str, arguments)], capture_output=True, check=True)
+    done = subprocess.run(
+        [sys.executable, "-c", _MEASURED, *map(str, arguments)], capture_output=True, check=True
+    )
     return time.perf_counter() - start, int(done.stdout.split()[-1]) / 2**20
 
 
@@ -65,7 +73,9 @@ def formats(graph: str = "fb15k-237", *, synthetic: int = 0, keep: Path | None =
         for path in write_formats(Path(scratch), triples, *names):
             output = (keep or Path(scratch)) / path.suffix[1:]
             seconds, memory = timed("import", path, "-o", output)
-            print(f"{path.name}: {seconds:.1f} s, {memory:.2f} GB, graph {lact.load_graph(output).fingerprint}")
+            print(
+                f"{path.name}: {seconds:.1f} s, {memory:.2f} GB, graph {lact.load_graph(output).fingerprint}"
+            )
 
 
 @app.command

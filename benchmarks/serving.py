@@ -51,7 +51,7 @@ def main(run: str, clients: int = 32, seconds: int = 60) -> None:
         finally:
             server.terminate()
     print(f"{len(waits) / seconds:.0f} answers a second, {(statuses != 200).sum()} errors")
-    print(f"wait: median {1000 * np.median(waits):.0f} ms, 95th percentile {1000 * np.percentile(waits, 95):.0f} ms")
+    print(f"wait: median {1000 * np.median(waits):.0f} ms, 95% {1000 * np.percentile(waits, 95):.0f} ms")
     print(f"memory in MB, six times over the run: {memory}")
 
 

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from lact.errors import LactError
     from lact.graph.load import load_graph
-    from lact.pipeline.answering import Oracle, answer_queries, ask
+    from lact.pipeline.answering import Oracle, answer_queries
+    from lact.pipeline.asking import ask
     from lact.pipeline.corpus import build_corpus
     from lact.pipeline.estimating import Estimator, evaluate_numeric, predict_numeric
     from lact.pipeline.exporting import export_links
@@ -53,7 +54,7 @@ _MODULES = {
     "LactError": "errors",
     "Oracle": "pipeline.answering",
     "answer_queries": "pipeline.answering",
-    "ask": "pipeline.answering",
+    "ask": "pipeline.asking",
     "build_corpus": "pipeline.corpus",
     "describe": "pipeline.info",
     "evaluate": "pipeline.scoring",

@@ -59,7 +59,7 @@ def _drawn(step: Step, names: Vocabulary) -> dict[str, Any]:
         if step.operation == "project"
         else step.operation,
         "operands": [
-            _entity(names, each.number) if isinstance(each, Entity) else each for each in step.operands
+            names.entities.named(each.number) if isinstance(each, Entity) else each for each in step.operands
         ],
     }
 
@@ -82,7 +82,7 @@ def _answer_rows(
     ):
         source = exact if known else trace
         links = proof_of(source, edges, entity) if source and source.score[-1, entity] > 0 else []
-        row: dict[str, Any] = _entity(names, entity) | {
+        row: dict[str, Any] = names.entities.named(entity) | {
             "score": score,
             "status": "known" if known else "predicted",
             "rests_on_absence": not sure if known else any(link.source is None for link in links),
@@ -106,18 +106,14 @@ def _step(link: Link, node: Query, names: Vocabulary) -> dict[str, Any]:
     step = {"status": link.status, "probability": link.probability}
     if link.source is None:
         return step | {
-            "entity": _entity(names, link.target),
+            "entity": names.entities.named(link.target),
             "query": write_query(node, names, readable=True),
         }
     relation, inverse = divmod(link.relation, 2)
     head, tail = (link.target, link.source) if inverse else (link.source, link.target)
     return step | {
-        "head": _entity(names, head),
+        "head": names.entities.named(head),
         "relation": names.relations.ids[relation],
         "relation_label": names.relations.short(relation),
-        "tail": _entity(names, tail),
+        "tail": names.entities.named(tail),
     }
-
-
-def _entity(names: Vocabulary, number: int) -> dict[str, Any]:
-    return {"id": names.entities.ids[number], "label": names.entities.labels[number]}

@@ -2,14 +2,14 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from lact.errors import LactError
 from lact.graph.build import Triple, Value, build_graph
 from lact.graph.graph import SPLITS, Graph
 from lact.graph.names import quote
-from lact.store.lines import read_lines
+from lact.store.lines import numbered_lines, read_blocks, read_lines
 
 SUFFIXES = (".tsv", ".tsv.gz", ".txt", ".txt.gz")
 _COLUMN_NAMES = {
@@ -22,6 +22,7 @@ _COLUMN_NAMES = {
     "attribute": {"attribute"},
     "value": {"value"},
 }
+_PLAIN = bytes(range(0x21, 0x7F)).replace(b'"', b"")
 _SPREADSHEET_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 
 
@@ -45,13 +46,27 @@ def find_table(folder: Path, stem: str) -> Path | None:
     if len(found) > 1:
         raise LactError(f"{folder} holds both {found[0].name} and {found[1].name}. Keep one.")
     if not found and (folder / f"{stem}.csv").is_file():
-        raise LactError(f"{folder / stem}.csv cannot be read here. Save it tab-separated, as {stem}.tsv.")
+        raise LactError(
+            f"{folder / stem}.csv cannot be read here. Use `lact import`, or save it as {stem}.tsv."
+        )
     return found[0] if found else None
 
 
 def read_triples(path: Path | None) -> Iterator[Triple]:
-    for _, (head, relation, tail) in _read_table(path, "head", "relation", "tail"):
-        yield head, relation, tail
+    started = False
+    for first, block in read_blocks(path) if path else ():
+        words = block.split()
+        # A block whose only white space is two tabs and a line end for each three words needs no checks.
+        rows, left = divmod(len(words), 3)
+        if started and not left and block.encode().translate(None, _PLAIN) == b"\t\t\n" * rows:
+            yield from zip(words[::3], words[1::3], words[2::3], strict=True)
+            continue
+        lines = list(numbered_lines(first, block))
+        for _, (head, relation, tail) in _read_rows(
+            path, lines, ("head", "relation", "tail"), first=not started
+        ):
+            yield head, relation, tail
+        started = started or any(line.strip('" \t') for _, line in lines)
 
 
 def read_labels(folder: Path, kind: str) -> dict[str, str]:
@@ -79,10 +94,15 @@ def _read_values(path: Path | None, valued: dict[tuple[str, str], str]) -> Itera
 
 
 def _read_table(path: Path | None, *columns: str) -> Iterator[tuple[int, list[str]]]:
-    if path is None:
-        return
-    width, first = len(columns), True
-    for number, line in read_lines(path):
+    return _read_rows(path, read_lines(path) if path else (), columns, first=True)
+
+
+def _read_rows(
+    path: Path | None, lines: Iterable[tuple[int, str]], columns: tuple[str, ...], *, first: bool
+) -> Iterator[tuple[int, list[str]]]:
+    """A header may be the `first` row."""
+    width = len(columns)
+    for number, line in lines:
         fields = list(map(str.strip, line.split("\t")))
         if '"' in line:
             fields = list(map(unquoted, fields))

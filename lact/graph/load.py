@@ -36,7 +36,8 @@ def load_graph(source: GraphSource) -> Graph:
             folder = _benchmark_folder(name)
         elif not folder.is_dir():
             names = ", ".join(("geo", *BENCHMARKS))
-            raise LactError(f"{source} is neither a folder nor one of the named graphs ({names}).")
+            cure = " To make a graph of a file, use `lact import`." * folder.is_file()
+            raise LactError(f"{source} is neither a folder nor one of the named graphs ({names}).{cure}")
     if (folder / "id2ent.pkl").is_file():
         return read_betae_folder(folder)
     return read_folder(folder, train_entities_only=folder.resolve().name in QUERY_BENCHMARKS)

@@ -6,6 +6,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
@@ -70,6 +71,9 @@ class Names:
     @property
     def label_of(self) -> dict[str, str]:
         return dict(zip(self.ids, self.labels, strict=True))
+
+    def named(self, number: int) -> dict[str, Any]:
+        return {"id": self.ids[number], "label": self.labels[number]}
 
     def numbers(self, ids: Iterable[str]) -> Ints:
         """-1 for an id that is not here."""

@@ -108,7 +108,7 @@ def _check_xml(path: Path) -> None:
         )
         if text is None or sizes[name] > _MAX_ENTITY:
             raise LactError(
-                f"{path}:{parser.CurrentLineNumber}: an entity must be text of up to {_MAX_ENTITY} characters."
+                f"{path}:{parser.CurrentLineNumber}: an entity may be up to {_MAX_ENTITY} characters."
             )
 
     parser.EntityDeclHandler = declared

@@ -23,7 +23,9 @@ from lact.errors import LactError
 from lact.graph.graph import THROUGH, Observed, splits_in
 from lact.graph.load import GraphSource, find_run, load_graph
 from lact.links.trials import sample_trials
+from lact.pipeline.asking import check_top
 from lact.pipeline.configure import configure, within_context
+from lact.pipeline.stages import trained_stages
 from lact.query.cases import Case, read_cases
 from lact.query.text import parse_limited
 from lact.store.run import key_of
@@ -73,7 +75,7 @@ class Oracle:
 
     def read(self, query: str, *, top: int | None = None, predicted: int = 0, explain: bool = False) -> Asked:
         """Check a question. `predicted` of its `top` places are kept for predicted answers."""
-        _check_top(top)
+        check_top(top)
         return Asked(*parse_limited(query, self.graph), top, predicted, explain)
 
     def ask_many(self, questions: Sequence[Asked], observed: Observed = "all") -> list[dict[str, Any]]:
@@ -102,7 +104,7 @@ class Oracle:
 
     def write(self, cases: list[Case], output: Path, observed: Observed, top: int) -> None:
         """Write a predictions file, continuing an interrupted one."""
-        _check_top(top)
+        check_top(top)
         key, seen = self.key(cases, observed, top), self.seen(observed)
         with redirect_stdout(sys.stderr):
             write_predictions(output, key, self.answerer(observed), cases, self.graph.entities.ids, seen, top)
@@ -203,8 +205,8 @@ class Oracle:
         if model is None:
             if names_one or settings.use == "language":
                 raise LactError("There is no model to answer with. Name a trained run, or pass --model.")
-            if self.run and not self._link_inputs:
-                log.warning("%s has no trained model yet, so only known answers are given.", self.run.folder)
+            if self.run and any(stage.endswith("checkpoints") for stage in trained_stages(self.run)):
+                log.warning("%s has unfinished training, which does not answer yet.", self.run.folder)
             return None
         prompting = model.prompting
         if prompting.guess_count and not self._link_inputs:
@@ -228,19 +230,6 @@ class Oracle:
         return self._answerers[observed]
 
 
-def ask(
-    graph: GraphSource,
-    query: str,
-    *,
-    top: int | None = None,
-    observed: Observed = "all",
-    explain: bool = False,
-    **options: Any,
-) -> dict[str, Any]:
-    """Answer one query. To ask several, keep an `Oracle`."""
-    return Oracle(graph, **options).ask(query, top=top, observed=observed, explain=explain)
-
-
 def answer_queries(
     graph: GraphSource,
     queries: str | Path,
@@ -262,8 +251,3 @@ def answer_queries(
     if top is None:
         top = RANKED if benchmark else PREDICTED
     oracle.write(cases, Path(output), observed or ("train" if benchmark else "all"), top)
-
-
-def _check_top(top: int | None) -> None:
-    if top is not None and top < 0:
-        raise LactError("--top must not be negative.")

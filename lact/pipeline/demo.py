@@ -9,7 +9,7 @@ from typing import Any
 from lact.evidence.neighbourhood import retrieve
 from lact.graph.graph import BEFORE, Graph, Observed, Split
 from lact.graph.load import load_graph
-from lact.pipeline.answering import ask
+from lact.pipeline.asking import ask
 from lact.pipeline.queries import QUERIES_FILE, keep_cases
 from lact.pipeline.scoring import evaluate
 from lact.pipeline.training import fine_tune
@@ -35,7 +35,7 @@ _OBSERVED: Observed = "train+valid"
 _SETTINGS: dict[str, Any] = {
     "guesses": 2,
     "least_guess": 0.1,
-    "blend_queries": 0,
+    "blend_queries": 2,
     "max_tokens": 256,
     "answer_tokens": 48,
     "context_facts": 1,

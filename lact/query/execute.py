@@ -4,7 +4,7 @@ import numpy as np
 
 from lact.graph.edges import Edges, Ints
 from lact.query import kernel
-from lact.query.tree import ANYTHING, And, Entity, Not, Or, Project, Query, children, map_children
+from lact.query.tree import And, Entity, Not, Or, Project, Query, cautious, children
 
 _OPERATIONS = {
     Entity: kernel.ENTITY,
@@ -37,11 +37,4 @@ def execute(query: Query, edges: Edges) -> Ints:
 
 def certain_answers(query: Query, edges: Edges) -> Ints:
     """The answers that rest on no fact being absent."""
-
-    def cautious(node: Query, negated: bool) -> Query:
-        if isinstance(node, Project) and negated:
-            # Any entity could be a missing target.
-            return ANYTHING
-        return map_children(node, lambda child: cautious(child, negated != isinstance(node, Not)))
-
-    return execute(cautious(query, False), edges)
+    return execute(cautious(query), edges)

@@ -66,6 +66,14 @@ def map_children(query: Query, change: Callable[[Query], Query]) -> Query:
     return combine(type(query), [change(branch) for branch in query.branches])
 
 
+def cautious(query: Query, negated: bool = False) -> Query:
+    """The query whose answers are those of this one that rest on no fact being absent."""
+    if isinstance(query, Project) and negated:
+        # Any entity could be a missing target.
+        return ANYTHING
+    return map_children(query, lambda child: cautious(child, negated != isinstance(query, Not)))
+
+
 def signature(query: Query, *, shape_only: bool = False) -> str:
     """Equal for queries that differ in the order of branches alone, or in their names too."""
     inside = ",".join(sorted([signature(child, shape_only=shape_only) for child in children(query)]))

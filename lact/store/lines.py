@@ -10,6 +10,8 @@ from typing import Any
 from lact.errors import LactError
 from lact.store.atomic import replacing_file
 
+_BLOCK = 1 << 16
+
 
 def _opener(path: Path) -> Callable[..., Any]:
     return gzip.open if path.suffix == ".gz" else open
@@ -17,11 +19,22 @@ def _opener(path: Path) -> Callable[..., Any]:
 
 def read_lines(path: Path) -> Iterator[tuple[int, str]]:
     """The numbered lines of a UTF-8 file, gzipped or not, without the blank ones."""
+    for block in read_blocks(path):
+        yield from numbered_lines(*block)
+
+
+def numbered_lines(first: int, block: str) -> Iterator[tuple[int, str]]:
+    return ((number, line) for number, line in enumerate(block.split("\n"), first) if line.strip())
+
+
+def read_blocks(path: Path) -> Iterator[tuple[int, str]]:
+    """Runs of whole lines, each after the number of its first."""
+    number = 1
     try:
         with _opener(path)(path, "rt", encoding="utf-8-sig") as file:
-            for number, line in enumerate(file, 1):
-                if not line.isspace():
-                    yield number, line
+            while block := file.read(_BLOCK) + file.readline():
+                yield number, block
+                number += block.count("\n")
     except UnicodeDecodeError:
         raise LactError(f"{path} is not UTF-8 text. Save it with the UTF-8 encoding.") from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import lact
 from lact import LactError, describe, load_graph
 from lact.graph.stored import read_saved_graph, save_graph
 from tests.support import make_graph, named_triples, write_graph
@@ -42,7 +43,7 @@ def test_files_as_people_save_them_give_the_same_graph(tmp_path, name, content):
         ("train.tsv", b"tail\trelation\thead\na\tr\tb\n", "must be in the order"),
         ("train.tsv", b"", "no training triples"),
         ("train.tsv.gz", gzip.compress(CLEAN.encode())[:-9], "not a whole gzip"),
-        ("train.csv", b"a,r,b\n", "Save it tab-separated"),
+        ("train.csv", b"a,r,b\n", "Use `lact import`"),
         ("other.tsv", b"", "not a graph"),
     ],
 )
@@ -114,3 +115,15 @@ def test_a_saved_graph_with_numbers_out_of_range_is_refused(tmp_path):
     save_graph(graph, tmp_path)
     with pytest.raises(LactError, match="damaged"):
         read_saved_graph(tmp_path)
+
+
+@pytest.mark.parametrize("odd", ["a\tr\tb", ' a \t"r"\tb', "a\tr\tb\t\n", "a\tr\tb\tc\nd\te"])
+def test_a_row_deep_in_a_long_file_is_read_like_the_first(tmp_path, odd):
+    rows = [f"head{n}\tr\ttail{n}" for n in range(9000)]
+    (tmp_path / "train.tsv").write_text("\n".join([*rows[:5000], odd, *rows[5000:]]))
+    if odd.endswith("e"):
+        with pytest.raises(lact.LactError, match="tsv:5001"):
+            lact.load_graph(tmp_path)
+    else:
+        triples = named_triples(lact.load_graph(tmp_path), "train")
+        assert len(triples) == 9001 and triples[5000] == ("a", "r", "b")
