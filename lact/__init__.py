@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from lact.pipeline.corpus import build_corpus
     from lact.pipeline.estimating import Estimator, evaluate_numeric, predict_numeric
     from lact.pipeline.exporting import export_links
+    from lact.pipeline.filling import fill_numeric
     from lact.pipeline.fitting import fit_links
     from lact.pipeline.importing import import_graph, update_graph
     from lact.pipeline.info import describe
@@ -38,6 +39,7 @@ __all__ = [
     "evaluate",
     "evaluate_numeric",
     "export_links",
+    "fill_numeric",
     "fine_tune",
     "fit_links",
     "import_graph",
@@ -60,6 +62,7 @@ _MODULES = {
     "evaluate": "pipeline.scoring",
     "evaluate_numeric": "pipeline.estimating",
     "export_links": "pipeline.exporting",
+    "fill_numeric": "pipeline.filling",
     "fine_tune": "pipeline.training",
     "fit_links": "pipeline.fitting",
     "import_graph": "pipeline.importing",

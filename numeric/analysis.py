@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
+from lact.graph.edges import stretches
 from numeric.facts import Facts
 from numeric.prediction import Predictions
 from numeric.retrieval import NO_HOP
@@ -26,9 +27,9 @@ class ChainTally:
         rows = (asked[chains.query], chains.relations, known, batch.weights)
         for attribute, relations, source, weight in zip(*(column.tolist() for column in rows), strict=True):
             self.patterns[attribute][tuple(hop for hop in relations if hop != NO_HOP), source] += weight
-        tree_query = np.repeat(np.arange(len(asked)), np.diff(trees.chain_start))
+        tree_query, retrieved = stretches(trees.chain_start, batch.tree)
         for table, query, source in (
-            (self.retrieved, tree_query, trees.chain_source),
+            (self.retrieved, tree_query, trees.chain_source[retrieved]),
             (self.kept, chains.query, chains.source),
         ):
             np.add.at(table, (asked[query], self._facts.attribute[source]), 1 / np.bincount(query)[query])

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lact.graph.edges import Edges, Ints, index_edges
+from lact.graph.edges import Edges, Ints, index_edges, stretches
 from lact.graph.graph import Graph, Observed
 
 Floats = NDArray[np.float64]
@@ -47,6 +47,14 @@ def gather_facts(
         triples = graph.all_triples(edges)
         index = index_edges(triples[triples[:, 1] < relations], len(graph.entities), relations)
     return Facts(index, starts.astype(np.int32), *columns)
+
+
+def column_of(facts: Facts, attribute: int, entities: NDArray[np.integer]) -> Floats:
+    """These entities' values of one attribute, or NaN."""
+    owner, places = stretches(facts.value_start, entities)
+    own, column = facts.attribute[places] == attribute, np.full(len(entities), np.nan)
+    column[owner[own]] = facts.value[places[own]]
+    return column
 
 
 def by_attribute(values: Values, attributes: int) -> list[Floats]:

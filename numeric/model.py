@@ -36,7 +36,7 @@ class Reasoning(NamedTuple):
 class ChainsFormer(nn.Module):
     def __init__(self, settings: NumericSettings, scaling: Scaling, relations: int) -> None:
         super().__init__()
-        self.settings, self.scaling, self.relations = settings, scaling, relations
+        self.settings, self.scaling = settings, scaling
         self.filter = Filter(settings, len(scaling.middle), relations)
         self.encoder = ChainEncoder(settings)
         self.transfer = None if settings.value_code == "none" else AffineTransfer(settings)

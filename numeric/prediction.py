@@ -1,10 +1,10 @@
 """Predictions of a trained model, with the chains that they rest on."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from numeric.facts import Facts, Floats, Values
 from numeric.model import ChainsFormer
@@ -22,6 +22,7 @@ class Predictions(NamedTuple):
     queries: Values
     values: Floats  # (queries,)
     trees: Trees
+    tree: NDArray[np.int64]  # (queries,) each one's place among the trees
     chains: Chains  # those that the filter kept
     estimates: Floats  # (chains,)
     weights: Floats  # (chains,)
@@ -31,23 +32,28 @@ class Predictor:
     def __init__(self, model: ChainsFormer, facts: Facts) -> None:
         self.model, self.facts = model, facts
         self._sources = model.sources(facts)
-
-    def batches(self, queries: Values) -> Iterator[Predictions]:
-        """Each query's attribute must have had a training value. The queries' values are not read."""
-        size = min(max(_CHAINS_PER_BATCH // self.model.settings.chains, 1), 64)
-        for start in range(0, len(queries), size):
-            yield self._predict(queries[start : start + size])
+        self.batch_size = min(max(_CHAINS_PER_BATCH // model.settings.chains, 1), 64)
 
     def values(self, queries: Values) -> Floats:
-        return np.concatenate([np.empty(0), *(batch.values for batch in self.batches(queries))])
+        starts = range(0, len(queries), self.batch_size)
+        return np.concatenate(
+            [np.empty(0), *(self.predict(queries[n : n + self.batch_size]).values for n in starts)]
+        )
 
     @torch.inference_mode()
-    def _predict(self, queries: Values) -> Predictions:
+    def predict(self, queries: Values) -> Predictions:
+        """Each query's attribute must have had a training value. The queries' values are not read."""
         model, asked = self.model, np.ascontiguousarray(queries["attribute"])
         trees = retrieve(self.facts, queries, model.settings, _DRAW, torch.get_num_threads())
         chains = model.select(trees, self.facts, asked)
         scaled, estimates, weights = (each.cpu().numpy() for each in model(chains, self._sources, asked))
         unscaled = model.scaling.unscaled
         return Predictions(
-            queries, unscaled(asked, scaled), trees, chains, unscaled(asked[chains.query], estimates), weights
+            queries,
+            unscaled(asked, scaled),
+            trees,
+            np.arange(len(queries)),
+            chains,
+            unscaled(asked[chains.query], estimates),
+            weights,
         )

@@ -1,4 +1,4 @@
-"""How chains are retrieved, and how ChainsFormer is built and trained."""
+"""How chains are retrieved, and how a model is built and trained."""
 
 from typing import Any, Literal
 
@@ -11,6 +11,7 @@ Scale = Literal["normal", "range", "raw"]
 
 # Section V-A. The paper gives no batch size or feed-forward width, so those are the released code's.
 PAPER: dict[str, Any] = {
+    "method": "chainsformer",
     "walks": 2048,
     "chains": 256,
     "chains_per_pattern": 256,
@@ -28,13 +29,15 @@ PAPER: dict[str, Any] = {
     "schedule": "constant",
     "weight_decay": 0.0,
 }
+# Statistics need more walks than a choice of chains does, and on validation a third hop only added noise.
+BOOSTED: dict[str, Any] = {"walks": 3072, "hops": 2}
 
 
 class RetrievalSettings(BaseSettings):
     walks: int = Field(default=512, ge=1, le=65_536)
-    """Random walks from each query's entity."""
+    """Random walks from each query's entity. The boosted method takes 3,072."""
     hops: int = Field(default=3, ge=1, le=8)
-    """The most relations in a chain."""
+    """The most relations in a chain. The boosted method takes 2."""
     same_attribute: bool = False
     """Keep only chains that start from the attribute that is asked for."""
     edges: Observed = "all"
@@ -43,9 +46,14 @@ class RetrievalSettings(BaseSettings):
     """Fixes the walks, the first weights and the order of training."""
 
 
-class NumericSettings(RetrievalSettings):
-    method: Literal["chainsformer"] = "chainsformer"
-    """The model to train."""
+class BoostedSettings(RetrievalSettings):
+    method: Literal["boosted", "chainsformer", "stacked"] = "boosted"
+    """Trees on statistics of the chains, the paper's model, or both where validation shows a gain."""
+    rounds: int = Field(default=600, ge=0, le=100_000)
+    """The most trees for each attribute. The options after this one are ChainsFormer's."""
+
+
+class NumericSettings(BoostedSettings):
     filter: Literal["hyperbolic", "euclidean", "random"] = "hyperbolic"
     """The space in which chains are chosen, or a random choice."""
     filter_width: int | None = Field(default=None, ge=2, le=4096)

@@ -77,7 +77,7 @@ class Training:
             kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
         )
         self.model = new_model(graph, settings)
-        self.queries, self._validation = training_queries(graph, settings.seed)
+        self.queries, self.validation = training_queries(graph, settings.seed)
         self._spans = spans(graph.values["train"], trained_attributes(graph))
         facts = gather_facts(graph, edges=settings.edges, values="train")
         self._predictor = Predictor(self.model, facts)
@@ -139,14 +139,14 @@ class Training:
         return self.settings.learning_rate * min(done / _WARMUP, (1 - done) / (1 - _WARMUP))
 
     def _validate(self) -> dict[str, float]:
-        if not len(self._validation):
+        if not len(self.validation):
             return {}
         accelerator = self.accelerator
         own = slice(accelerator.process_index, None, accelerator.num_processes)
-        predicted = np.zeros(len(self._validation))
-        predicted[own] = self._predictor.values(self._validation[own])
+        predicted = np.zeros(len(self.validation))
+        predicted[own] = self._predictor.values(self.validation[own])
         predicted = accelerator.reduce(self.model.tensor(predicted)).cpu().numpy()
-        return normalised_errors(predicted, self._validation, self._spans)
+        return normalised_errors(predicted, self.validation, self._spans)
 
     def _state(self) -> dict[str, Any]:
         return {"model": self.model.state_dict(), "optimiser": self._optimiser.state_dict()}

@@ -150,7 +150,15 @@ def torchrun(processes):
     return ["-m", "torch.distributed.run", "--nproc-per-node", processes, *address]
 
 
-TINY_NUMERIC = {"walks": 64, "chains": 12, "width": 16, "epochs": 2, "batch_size": 32, "precision": "fp32"}
+TINY_NUMERIC = {
+    "method": "chainsformer",
+    "walks": 64,
+    "chains": 12,
+    "width": 16,
+    "epochs": 2,
+    "batch_size": 32,
+    "precision": "fp32",
+}
 
 
 def family_tables(seed=0, families=60):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice
+from itertools import groupby, islice
 
 import numpy as np
 
@@ -13,9 +13,10 @@ from lact.answer.speaker import Speaker
 from lact.evidence.guesses import Guess, best_guesses
 from lact.graph.edges import Edges, Ints
 from lact.graph.graph import Vocabulary
-from lact.links.ranking import Ranker, Ranking, Trace
+from lact.links.ranking import Ranker, Ranking, Trace, Weights
+from lact.query.conditions import Numbers
 from lact.query.execute import execute
-from lact.query.tree import Query
+from lact.query.tree import Query, has_conditions
 
 # So many predicted answers are ranked at least, so that asking for fewer changes none of them.
 RANKED = 500
@@ -40,11 +41,28 @@ class Answerer:
     speaker: Speaker | None
     blend: Blend | None  # None leaves the ranking to the language model, and the link model to its prompts
     scores_candidates: bool
+    numbers: Numbers
 
     def answer(
         self, queries: Sequence[Query], top: int = RANKED, *, traced: bool = False
     ) -> Iterator[Outcome]:
         """At least `top` predicted answers are ranked, if there are so many."""
+        for conditional, run in groupby(queries, has_conditions):
+            yield from (self._conditional if conditional else self._relational)(list(run), top, traced)
+
+    def _conditional(self, queries: Sequence[Query], top: int, traced: bool) -> Iterator[Outcome]:
+        """The language model has never seen a condition, and the answers' calibration is for edges alone."""
+        predictor, weights = (
+            (self.ranker.predictor, self.ranker.weights) if self.ranker else (None, Weights())
+        )
+        ranker = Ranker(self.edges, predictor, weights._replace(slope=1, offset=0), self.numbers.chances)
+        for query, trace in zip(queries, ranker.trace(queries), strict=True):
+            known = self.numbers.answers(query)
+            yield Outcome(
+                known, ranker.ranking(trace, known, max(top, RANKED)), trace=trace if traced else None
+            )
+
+    def _relational(self, queries: Sequence[Query], top: int, traced: bool) -> Iterator[Outcome]:
         linked = self._linked(queries, max(top, RANKED), traced)
         if self.speaker is None:
             yield from (outcome for outcome, _ in linked)

@@ -19,7 +19,7 @@ def demo(
     model
         The causal language model to tune.
     """
-    from lact.pipeline.demo import QUESTION, READING_TYPES, reading_f1, run_demo
+    from lact.pipeline.demo import NUMERIC_QUESTION, QUESTION, READING_TYPES, reading_f1, run_demo
 
     result = run_demo(output, model=model, overwrite=overwrite)
     print_scores(result["tuned"])
@@ -29,4 +29,6 @@ def demo(
     )
     print(f"\n$ lact ask {output} '{QUESTION}'")
     print_answers(result["answers"])
+    print(f"\n$ lact ask {output} '{NUMERIC_QUESTION}' --observed train --explain")
+    print_answers(result["numeric"])
     print("\nThe geo graph is made from the data of GeoNames (geonames.org), under CC BY 4.0.")

@@ -1,4 +1,4 @@
-"""`lact numeric train`, `eval` and `predict`, and the command line of their recipes."""
+"""`lact numeric train`, `eval`, `predict` and `fill`, and the command line of their recipes."""
 
 import json
 import sys
@@ -95,6 +95,29 @@ def predict(
         print(json.dumps(result))
     else:
         print_prediction(result)
+
+
+@numeric.command(sort_key=3)
+def fill(
+    run: RunArgument,
+    /,
+    *,
+    output: Output,
+    attribute: tuple[str, ...] = (),
+    suspects: Annotated[bool, Parameter(negative="")] = False,
+) -> None:
+    """Write the missing values, each with its interval and main evidence.
+
+    Parameters
+    ----------
+    output
+        A .csv file.
+    attribute
+        Only this attribute.
+    suspects
+        Write the given values that the graph contradicts, in place of the missing ones.
+    """
+    lact.fill_numeric(run, output, attributes=attribute, suspects=suspects)
 
 
 def run_recipe(benchmark: str) -> None:

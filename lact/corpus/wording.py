@@ -11,7 +11,7 @@ from lact.graph.edges import Ints
 from lact.graph.graph import Vocabulary
 from lact.graph.names import Names
 from lact.query.decompose import Step
-from lact.query.tree import And, Entity, Not, Project, Query
+from lact.query.tree import And, Entity, Not, Project, Query, children
 
 SEPARATOR = "; "
 MAX_NAME_LENGTH = 120
@@ -48,13 +48,13 @@ class Wording:
             return f"{self.relations[query.relation]} of {source if chained else f'({source})'}"
         if isinstance(query, Not):
             return f"not ({self.question(query.branch)})"
-        parts = [self.question(b) if isinstance(b, Not) else f"({self.question(b)})" for b in query.branches]
+        parts = [self.question(b) if isinstance(b, Not) else f"({self.question(b)})" for b in children(query)]
         return (" and " if isinstance(query, And) else " or ").join(parts) or "anything"
 
     def steps(self, steps: Sequence[Step]) -> list[tuple[str, str]]:
         """Each step after the placeholder that names its result."""
         worded = []
-        for position, (operation, operands, relation) in enumerate(steps, 1):
+        for position, (operation, operands, relation, _) in enumerate(steps, 1):
             names = [self.entities[x.number] if isinstance(x, Entity) else f"#{x + 1}" for x in operands]
             if operation == "project":
                 text = f"{self.relations[relation]} of {names[0]}"

@@ -1,22 +1,27 @@
 """From facts written with ids to a `Graph`."""
 
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lact.errors import LactError
 from lact.graph.edges import Ints
-from lact.graph.graph import SPLITS, VALUE, Graph, Split
+from lact.graph.graph import SPLITS, VALUE, Graph, Notes, Split
 from lact.graph.names import Names, quote
 
 log = logging.getLogger(__name__)
 
 Triple = tuple[str, str, str]
 Value = tuple[str, str, float]
+
+_DATE_NAME = re.compile("date|born|birth|died|death|founded|created", re.IGNORECASE)
 
 
 def build_graph(
@@ -59,7 +64,14 @@ def build_graph(
         values=tables,
         outsiders=ids[kept:],
         betae=betae,
+        notes=Notes([name for name, number in attribute.items() if _is_date(name, tables["train"], number)]),
     )
+
+
+def _is_date(name: str, values: NDArray[Any], attribute: int) -> bool:
+    """These tables hold dates as years with a fraction. That decides only how a value is printed."""
+    years = values["value"][values["attribute"] == attribute] if _DATE_NAME.search(name) else np.empty(0)
+    return bool((years % 1).any() and 1000 < np.median(years) < 2100 and years.max() < 3000)
 
 
 def _check_labels(kind: str, ids: Collection[str], labels: Mapping[str, str]) -> None:

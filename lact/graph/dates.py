@@ -1,8 +1,9 @@
 """Dates as years with a fraction. A partial date is the start of its period, and 1 BC is the year 0."""
 
 import calendar
+import math
 import re
-from datetime import date
+from datetime import date, timedelta
 
 # Not `calendar`'s, which follow the locale.
 _MONTHS = "january,february,march,april,may,june,july,august,september,october,november,december"
@@ -67,3 +68,20 @@ def _years(parts: dict[str, str | None]) -> float | None:
         hour = hour % 12 + 12 * (half.lower() == "pm")
     seconds = 3600 * hour + 60 * number("minute") + float((parts.get("second") or "0").replace(",", "."))
     return year + (days + seconds / 86400) / (365 + leap) if seconds <= 86401 else None
+
+
+def date_text(years: float) -> str:
+    """As ISO 8601 writes it, so -0043 is 44 BC."""
+    year = math.floor(years + 1e-9)
+    leap = calendar.isleap(year)
+    day = date(2000 if leap else 2001, 1, 1) + timedelta(
+        min((years - year) * (365 + leap) + 1e-5, 364 + leap)
+    )
+    return f"{year:0{4 + (year < 0)}}-{day:%m-%d}"
+
+
+def number_text(value: float, digits: int = 6) -> str:
+    """So many significant digits, with no exponent for everyday sizes."""
+    if 10 ** (digits - 1) <= abs(value) < 1e12:
+        return f"{value:,.0f}"
+    return f"{value:,.{digits}g}" if abs(value) >= 10_000 else f"{value:.{digits}g}"

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lact.errors import LactError
+from lact.graph.dates import date_text, number_text
 from lact.graph.edges import Edges, Ints, index_edges
 from lact.graph.names import Names, quote
 
@@ -51,6 +52,7 @@ class Vocabulary(NamedTuple):
     relations: Names
     attributes: Names = Names("attribute", (), {})
     prefixes: Mapping[str, str] = MappingProxyType({})
+    dates: Sequence[str] = ()
 
 
 @dataclass
@@ -84,7 +86,9 @@ class Graph:
 
     @property
     def vocabulary(self) -> Vocabulary:
-        return Vocabulary(self.entities, self.relations, self.attributes, self.notes.prefixes)
+        return Vocabulary(
+            self.entities, self.relations, self.attributes, self.notes.prefixes, self.notes.dates
+        )
 
     @cached_property
     def valued_entities(self) -> Names:
@@ -98,6 +102,12 @@ class Graph:
 
     def all_values(self, observed: Observed = "all") -> NDArray[Any]:
         return np.concatenate([self.values[split] for split in splits_in(observed)])
+
+    def is_date(self, attribute: int) -> bool:
+        return self.attributes.ids[attribute] in self.notes.dates
+
+    def value_text(self, attribute: int, value: float, digits: int = 6) -> str:
+        return date_text(value) if self.is_date(attribute) else number_text(value, digits)
 
     def sizes(self) -> dict[str, int]:
         return {

@@ -36,7 +36,7 @@ class Numbering(Generic[Thing]):
 
 
 def tidy(text: str) -> str:
-    return unicodedata.normalize("NFC", text.strip().strip(_PADDING).strip())
+    return unicodedata.normalize("NFC", text.strip().strip(_PADDING).strip().replace("\xa0", " "))
 
 
 @dataclass(frozen=True, eq=False)

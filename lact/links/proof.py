@@ -4,13 +4,16 @@ from typing import Literal, NamedTuple
 
 from lact.graph.edges import Edges
 from lact.links.ranking import Trace
-from lact.query.kernel import AND, ENTITY, NOT, NUMBER, OPERATION, PARENT, PROJECT, span_of
+from lact.query.kernel import AND, COMPARE, ENTITY, NOT, NUMBER, OPERATION, PARENT, PROJECT, span_of
 
 
 class Link(NamedTuple):
-    """An edge of a proof. An `absent` one says that `target` is not reached at the projection `node`."""
+    """An edge of a proof. An `absent` one says that `target` is not reached at the projection `node`.
 
-    status: Literal["known", "predicted", "absent"]
+    In place of an edge, `target` may be said to meet or fail the numeric condition `node`.
+    """
+
+    status: Literal["known", "predicted", "absent", "meets", "fails"]
     source: int | None
     relation: int
     target: int
@@ -34,6 +37,18 @@ def proof_of(trace: Trace, edges: Edges, answer: int) -> list[Link]:
                 links.append(Link("predicted", source, relation, entity, probability, node))
         elif operation == PROJECT:
             links.append(Link("absent", None, relation, entity, 1 - float(trace.score[node, entity]), node))
+        elif operation == COMPARE:
+            score = float(trace.score[node, entity])
+            links.append(
+                Link(
+                    "meets" if inside else "fails",
+                    None,
+                    relation,
+                    entity,
+                    score if inside else 1 - score,
+                    node,
+                )
+            )
         elif operation == NOT:
             explain(node - 1, entity, not inside)
         elif operation != ENTITY:

@@ -6,8 +6,9 @@ Its score is that of the best path, raised by the other paths as far as `Weights
 kept between queries, so memory is in proportion to entities and edges.
 """
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numba import njit
@@ -18,8 +19,8 @@ from lact.graph.compiled import kernel
 from lact.graph.edges import Edges, Ints
 from lact.links.selection import Floats, largest
 from lact.query.execute import compile_query
-from lact.query.kernel import AND, ENTITY, NOT, NUMBER, OPERATION, PARENT, PROJECT
-from lact.query.tree import Query
+from lact.query.kernel import AND, ENTITY, NOT, NUMBER, OPERATION, OR, PARENT, PROJECT
+from lact.query.tree import Compare, Query, post_order
 
 BEAM = 48
 # How many of a row's targets are re-ranked: more when few sources share the work.
@@ -80,22 +81,30 @@ class Ranking(NamedTuple):
 class Ranker:
     """Without a predictor, the scores are the exact answers."""
 
-    def __init__(self, edges: Edges, predictor: Predictor | None, weights: Weights) -> None:
-        self.edges, self.predictor, self.weights = edges, predictor, weights
+    def __init__(
+        self,
+        edges: Edges,
+        predictor: Predictor | None,
+        weights: Weights,
+        chances: Callable[[Compare], NDArray[Any]] | None = None,
+    ) -> None:
+        """`chances` scores every entity for a numeric condition."""
+        self.edges, self.predictor, self.weights, self._chances = edges, predictor, weights, chances
 
     def trace(self, queries: Sequence[Query]) -> Iterator[Trace]:
-        batch: list[Ints] = []
+        batch: list[tuple[Query, Ints]] = []
         room = _SCORES_PER_BATCH
-        for program in map(compile_query, queries):
+        for query in queries:
+            program = compile_query(query, conditions=self._chances is not None)
             if len(program) * len(self.edges.entity_start) > _MOST_SCORES:
                 most = _MOST_SCORES // len(self.edges.entity_start)
                 raise LactError(f"On a graph of this size, a ranked query may have up to {most} parts.")
-            batch.append(program)
+            batch.append((query, program))
             room -= len(program) * len(self.edges.entity_start)
             if room <= 0:
-                yield from self._trace_batch(batch)
+                yield from self._trace_batch(*zip(*batch, strict=True))
                 batch, room = [], _SCORES_PER_BATCH
-        yield from self._trace_batch(batch) if batch else ()
+        yield from self._trace_batch(*zip(*batch, strict=True)) if batch else ()
 
     def ranking(self, trace: Trace, known: Ints, top: int) -> Ranking:
         """Every known answer and the best `top` others, by calibrated probability."""
@@ -111,7 +120,7 @@ class Ranker:
             odds = (1 / scores.astype(np.float64) - 1) ** self.weights.slope * np.exp(-self.weights.offset)
         return 1 / (1 + odds)
 
-    def _trace_batch(self, programs: list[Ints]) -> Iterator[Trace]:
+    def _trace_batch(self, queries: Sequence[Query], programs: Sequence[Ints]) -> Iterator[Trace]:
         """The nodes of all the queries go level by level, so that their rows share matrix products."""
         sizes = list(map(len, programs))
         ends, nodes = np.cumsum(sizes), np.concatenate(programs)
@@ -126,6 +135,10 @@ class Ranker:
         trace = Trace(
             nodes, np.zeros(shape, np.float32), np.zeros(shape, np.float32), np.zeros(shape, np.int32)
         )
+        if self._chances:
+            for node, part in enumerate(chain.from_iterable(map(post_order, queries))):
+                if isinstance(part, Compare):
+                    trace.score[node] = self._chances(part)
         for level in range(levels.max() + 1):
             own = np.flatnonzero(levels == level)
             projections = nodes[own, OPERATION] == PROJECT
@@ -144,7 +157,7 @@ class Ranker:
             trace.score[node] = (1 - scores[0]) ** np.float32(self.weights.negation)
         elif operation == AND:
             trace.score[node] = scores.prod(0)
-        else:
+        elif operation == OR:
             # Added one at a time, since 1 - (1 - a)(1 - b) would round small scores to zero.
             for score in scores:
                 trace.score[node] += score * (1 - trace.score[node])

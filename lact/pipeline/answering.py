@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -27,7 +27,9 @@ from lact.pipeline.asking import check_top
 from lact.pipeline.configure import configure, within_context
 from lact.pipeline.stages import trained_stages
 from lact.query.cases import Case, read_cases
+from lact.query.conditions import Estimates, Numbers
 from lact.query.text import parse_limited
+from lact.query.tree import Compare, has_conditions
 from lact.store.run import key_of
 
 if TYPE_CHECKING:
@@ -48,6 +50,7 @@ class Oracle:
         self.run = find_run(graph)
         self.graph = load_graph(graph)
         self._link_inputs = self.run.inputs("links") if self.run else None
+        self._numeric_inputs = self.run.inputs("numeric") if self.run else None
         self.model = self._find_model()
         self._speaker = Speaker(self.model, self.settings) if self.model else None
         if self.model and self.settings.use == "language" and not self.model.prompting.guess_count:
@@ -59,7 +62,13 @@ class Oracle:
     @property
     def models(self) -> list[str]:
         return [
-            name for name, has in (("link model", self._link_inputs), ("language model", self.model)) if has
+            name
+            for name, has in (
+                ("link model", self._link_inputs),
+                ("language model", self.model),
+                ("numeric model", self._numeric_inputs),
+            )
+            if has
         ]
 
     @property
@@ -84,8 +93,7 @@ class Oracle:
         top = max((asked.top or 0 for asked in questions), default=0)
         outcomes = answerer.answer([asked.query for asked in questions], top, traced=True)
         return [
-            result_of(asked, outcome, answerer.vocabulary, answerer.edges)
-            for asked, outcome in zip(questions, outcomes, strict=True)
+            result_of(asked, outcome, answerer) for asked, outcome in zip(questions, outcomes, strict=True)
         ]
 
     def warm_up(self, queries: Sequence[str]) -> None:
@@ -93,10 +101,12 @@ class Oracle:
         answerer = self.answerer("all")
         if self._speaker and self._speaker.backend_name != "server":
             _ = self._speaker.backend
+        if self._numeric_inputs:
+            answerer.numbers.chances(Compare(0))
         questions = [self.read(query, top=1, explain=True) for query in queries]
         outcomes = replace(answerer, speaker=None).answer([asked.query for asked in questions], traced=True)
         for asked, outcome in zip(questions, outcomes, strict=True):
-            result_of(asked, outcome, answerer.vocabulary, answerer.edges)
+            result_of(asked, outcome, answerer)
 
     def restart_backend(self) -> None:
         self._speaker = Speaker(self.model, self.settings) if self.model else None
@@ -105,7 +115,7 @@ class Oracle:
     def write(self, cases: list[Case], output: Path, observed: Observed, top: int) -> None:
         """Write a predictions file, continuing an interrupted one."""
         check_top(top)
-        key, seen = self.key(cases, observed, top), self.seen(observed)
+        key, seen = self.key(cases, observed, top), self.seen(observed, cases)
         with redirect_stdout(sys.stderr):
             write_predictions(output, key, self.answerer(observed), cases, self.graph.entities.ids, seen, top)
 
@@ -117,6 +127,7 @@ class Oracle:
             "observed": observed,
             "top": top,
             "links": self._link_inputs,
+            "numeric": self._numeric_inputs if _any_conditions(cases) else None,
         }
         if self._speaker:
             inputs |= self._speaker.model.identity() | {
@@ -128,10 +139,15 @@ class Oracle:
             )
         return key_of(inputs)
 
-    def seen(self, observed: Observed) -> Observed:
+    def seen(self, observed: Observed, cases: Sequence[Case] = ()) -> Observed:
         """What predictions have seen: a model tuned on another graph may have trained on held-out triples."""
         if self.knows_all_facts:
             return "all"
+        if self._numeric_inputs and _any_conditions(cases):
+            followed = [
+                split for split in splits_in(self._numeric_inputs["edges"]) if len(self.graph.triples[split])
+            ]
+            observed = max(observed, THROUGH[followed[-1]], key=lambda each: len(splits_in(each)))
         split = self.model.held_out_seen(self.graph) if self.model else None
         return THROUGH[split] if split and split not in splits_in(observed) else observed
 
@@ -190,6 +206,13 @@ class Oracle:
 
         return StoredLinks(self.run.path("links"), self.graph)
 
+    def _estimates(self, observed: Observed) -> Estimates:
+        from lact.pipeline.estimates import MissingValues
+        from lact.pipeline.estimating import Estimator
+
+        assert self.run
+        return MissingValues(Estimator(self.run.folder, self.graph), observed)
+
     def _find_model(self) -> Model | None:
         settings = self.settings
         names_one = bool(settings.model or settings.server or settings.backend != "auto")
@@ -226,8 +249,15 @@ class Oracle:
                 self._speaker,
                 self.blend,
                 scores_candidates=bool(self.blend and self.blend.likelihood),
+                numbers=Numbers(
+                    self.graph, observed, partial(self._estimates, observed) if self._numeric_inputs else None
+                ),
             )
         return self._answerers[observed]
+
+
+def _any_conditions(cases: Sequence[Case]) -> bool:
+    return any(has_conditions(case.query) for case in cases)
 
 
 def answer_queries(

@@ -6,9 +6,8 @@ from lact.errors import LactError
 from lact.graph.graph import Observed
 from lact.graph.load import GraphSource, find_run, load_graph
 from lact.pipeline.stages import trained_stages
-from lact.query.scan import scan
+from lact.query.conditions import Numbers
 from lact.query.text import parse_limited
-from lact.query.tree import cautious
 
 
 def ask(
@@ -29,12 +28,10 @@ def ask(
     check_top(top)
     loaded = load_graph(graph)
     tree, limit = parse_limited(query, loaded)
-    names, triples = loaded.entities, loaded.all_triples(observed)
-    holds = scan(tree, triples, len(names))
-    certain = holds if cautious(tree) == tree else scan(cautious(tree), triples, len(names))
-    known = holds.nonzero()[0][:limit].tolist()
+    names, numbers = loaded.entities, Numbers(loaded, observed)
+    known, certain = numbers.answers(tree)[:limit].tolist(), set(numbers.certain_answers(tree).tolist())
     answers = [
-        names.named(entity) | {"score": 1.0, "status": "known", "rests_on_absence": not certain[entity]}
+        names.named(entity) | {"score": 1.0, "status": "known", "rests_on_absence": entity not in certain}
         for entity in known[:top]
     ]
     return {"answers": answers, "total": len(known), "known": len(known), "problem": None}

@@ -10,6 +10,7 @@ from lact.evidence.neighbourhood import retrieve
 from lact.graph.graph import BEFORE, Graph, Observed, Split
 from lact.graph.load import load_graph
 from lact.pipeline.asking import ask
+from lact.pipeline.numeric_training import train_numeric
 from lact.pipeline.queries import QUERIES_FILE, keep_cases
 from lact.pipeline.scoring import evaluate
 from lact.pipeline.training import fine_tune
@@ -22,6 +23,7 @@ from lact.query.tree import And, Query, children, signature
 from lact.store.run import Run
 
 QUESTION = 'borders("Spain") and not borders("France")'
+NUMERIC_QUESTION = '^country(borders("Spain")) and population > 1000000'
 READING_TYPES = ("1p", "2p", "2i", "2in")
 
 # Set operations take the small model longest to learn, so the stages lean to the medium types.
@@ -54,16 +56,19 @@ def run_demo(output: str | Path, model: str, *, overwrite: bool = False) -> dict
     training = [case for type_ in _TRAINING_QUERIES for case in _training_cases(graph, type_)]
     run = Run(fine_tune(graph, output, queries=training, model=model, overwrite=overwrite, **_SETTINGS))
 
+    train_numeric(graph, output, overwrite=overwrite)
+
     held_out = {split: _unseen_cases(graph, split, training) for split in BEFORE}
     for split, cases in held_out.items():
         keep_cases(run, f"queries/{split}", cases, graph)
     keep_cases(run, "queries/reading", [c for c in held_out["test"] if c.type in READING_TYPES], graph)
+    reading = run.path("queries/reading") / QUERIES_FILE
     return {
         "tuned": evaluate(run.folder, observed=_OBSERVED),
-        "untuned": evaluate(
-            run.folder, queries=run.path("queries/reading") / QUERIES_FILE, observed=_OBSERVED, model=model
-        ),
-        "answers": ask(run.folder, QUESTION),
+        "untuned": evaluate(run.folder, queries=reading, observed=_OBSERVED, model=model, use="language"),
+        "answers": ask(run.folder, QUESTION, top=6),
+        # With the held-out values hidden, some must be estimated.
+        "numeric": ask(run.folder, NUMERIC_QUESTION, top=5, observed="train", explain=True),
     }
 
 

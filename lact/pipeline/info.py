@@ -21,7 +21,7 @@ def count_facts(graph: Graph) -> dict[str, Any]:
 
 def describe(graph: GraphSource) -> dict[str, Any]:
     """What `lact info --json` prints: counts, examples of relations and attributes, and queries to try."""
-    from lact.query.suggest import suggest_queries
+    from lact.query.suggest import suggest_condition, suggest_queries
     from lact.query.text import write_query
 
     graph = load_graph(graph)
@@ -31,10 +31,16 @@ def describe(graph: GraphSource) -> dict[str, Any]:
         for (head, relation, tail), count in _commonest_first(triples, triples[:, 1])
     ]
     attributes = [
-        {"name": graph.attributes.short(attribute), "values": count, "entity": name[entity], "value": value}
+        {
+            "name": graph.attributes.short(attribute),
+            "values": count,
+            "entity": name[entity],
+            "value": graph.value_text(attribute, value),
+        }
         for (entity, attribute, value), count in _commonest_first(values, values["attribute"])
     ]
-    queries = [write_query(query, graph, readable=True) for query in suggest_queries(graph.edges("all"))]
+    trees = suggest_queries(graph.edges("all"))
+    queries = [write_query(query, graph, readable=True) for query in trees + suggest_condition(trees, graph)]
     examples = {"relation_examples": relations, "attribute_examples": attributes, "sample_queries": queries}
     return count_facts(graph) | examples
 

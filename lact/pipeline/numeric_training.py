@@ -2,7 +2,7 @@
 
 import logging
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -21,9 +21,16 @@ from lact.train.hardware import (
     leave_process_group,
     wait_for_everyone,
 )
-from numeric.settings import PAPER, NumericSettings
+from numeric.boosted.fit import fit_boosted
+from numeric.boosted.stored import save_boosted
+from numeric.calibration import calibrate
+from numeric.facts import gather_facts
+from numeric.forecast import Forecaster
+from numeric.settings import BOOSTED, PAPER, BoostedSettings, NumericSettings
 from numeric.stored import save_model
-from numeric.training import DamagedCheckpoint, Progress, Training
+
+if TYPE_CHECKING:
+    from numeric.training import Progress, Training
 
 log = logging.getLogger(__name__)
 
@@ -45,15 +52,22 @@ def train_numeric(
     `options` are those of `NumericSettings`. They win over the file `config`, and that over the paper's
     settings, if `paper` asks for them. Under a launcher, every process calls this.
     """
-    settings = configure(NumericSettings, (PAPER if paper else {}) | read_config(config) | options)
+    given = (PAPER if paper else {}) | read_config(config) | options
+    settings = configure(NumericSettings, (BOOSTED if given.get("method") != "chainsformer" else {}) | given)
+    if settings.method == "boosted" and (idle := sorted(given.keys() - BoostedSettings.model_fields.keys())):
+        log.warning("Only --method chainsformer and stacked use these settings: %s.", ", ".join(idle))
     loaded, run = load_graph(graph), Run(Path(output))
     _check_trainable(loaded, settings)
     inputs = settings.model_dump() | graph_inputs(loaded)
-    training = Training(loaded, settings, bf16=uses_bf16(settings.precision))
+    training = None
+    if settings.method != "boosted":
+        from numeric.training import Training
+
+        training = Training(loaded, settings, bf16=uses_bf16(settings.precision))
     if is_first_process():
         with Run.create(run.folder).locked():
-            _lead(run, training, loaded, inputs, overwrite)
-    else:
+            _lead(run, training, loaded, settings, inputs, overwrite)
+    elif training:
         wait_for_everyone()
         if run.inputs("graph") is None:
             raise LactError(f"This process cannot see {run.folder}. Put it on a disk that all nodes share.")
@@ -68,7 +82,7 @@ def _check_trainable(graph: Graph, settings: NumericSettings) -> None:
         raise LactError(f"The width, {settings.width}, must be a multiple of the {settings.heads} heads.")
     if not len(graph.values["train"]):
         raise LactError(
-            "The graph has no numeric training values. Put entity, attribute and value in numeric/train.tsv."
+            "The graph has no numeric training values. Add some with `lact update GRAPH --values FILE`."
         )
     limit = _LARGEST["raw" if settings.scale == "raw" else "scaled"]
     for values in graph.values.values():
@@ -79,22 +93,48 @@ def _check_trainable(graph: Graph, settings: NumericSettings) -> None:
         raise LactError("This model is too small to shard. Launch it without DeepSpeed or FSDP.")
 
 
-def _lead(run: Run, training: Training, graph: Graph, inputs: Inputs, overwrite: bool) -> None:
+def _lead(
+    run: Run,
+    training: "Training | None",
+    graph: Graph,
+    settings: NumericSettings,
+    inputs: Inputs,
+    overwrite: bool,
+) -> None:
     if run.has("numeric", inputs):
         log.info("%s already holds this model.", run.folder)
         wait_for_everyone()
     else:
         prepare_stage(run, "numeric", graph, inputs, inputs, overwrite=overwrite)
         wait_for_everyone()
-        progress = _train(run, training)
+        progress = _train(run, training) if training else None
+        model, crossed = fit_boosted(graph, settings)
+        facts, valid = gather_facts(graph, edges=settings.edges, values="train"), graph.values["valid"]
+        valid = training.validation if training else valid[valid["attribute"] < len(model.attributes)]
+        calibrate(
+            Forecaster(model, training.model if training else None, facts, settings),
+            crossed,
+            valid,
+            settings.method,
+        )
+        if plain := [
+            name
+            for name, each in zip(graph.attributes.ids, model.attributes, strict=False)
+            if not each.shares.any()
+        ]:
+            log.info("Nothing beats the median of %s, so that stands in.", ", ".join(plain))
         with run.writing("numeric", inputs) as folder:
-            save_model(training.model, folder)
-            write_rows(folder / "log.jsonl", progress.history)
-        log.info("Saved the model of epoch %d in %s.", progress.best_epoch, run.path("numeric"))
+            save_boosted(model, folder)
+            if training and progress:
+                save_model(training.model, folder)
+                write_rows(folder / "log.jsonl", progress.history)
+        log.info("Saved the model in %s.", run.path("numeric"))
     remove(run.path(CHECKPOINTS["numeric"]))
 
 
-def _train(run: Run, training: Training) -> Progress:
+def _train(run: Run, training: "Training") -> "Progress":
+    from numeric.training import DamagedCheckpoint
+
     try:
         return training.run(run.path(CHECKPOINTS["numeric"]) / "checkpoint.pt")
     except FloatingPointError as error:

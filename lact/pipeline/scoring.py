@@ -67,6 +67,10 @@ def evaluate(
             "This run was fitted with --all-facts, so it has seen the triples that would score it."
         )
     _refuse_leak(oracle.seen(observed), splits)
+    if splits.intersection(splits_in(oracle.seen(observed, cases))):
+        raise LactError(
+            "The numeric model followed held-out triples. To score conditions, train it with --edges train."
+        )
     oracle.fit_blend(BLEND_QUERIES, keep_any=True)
     with tempfile.TemporaryDirectory() as scratch:
         folder = run.path("predictions") if run else Path(scratch)

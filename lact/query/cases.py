@@ -12,11 +12,12 @@ from lact.graph.edges import Ints
 from lact.graph.graph import BEFORE, THROUGH, Graph, Split, check_split
 from lact.graph.names import quote
 from lact.query.betae import BetaEQueries, split_of_file
+from lact.query.conditions import Numbers
 from lact.query.execute import compile_query
 from lact.query.kernel import NO_VEIL, members, node_sets
 from lact.query.shapes import type_of
 from lact.query.text import parse_limited, write_query
-from lact.query.tree import Query
+from lact.query.tree import Query, has_conditions
 from lact.store.lines import read_rows
 
 _BETAE_TYPES = {"2u-DNF": "2u", "up-DNF": "up"}
@@ -41,13 +42,18 @@ def easy_and_hard(case: Case, graph: Graph) -> tuple[Ints, Ints]:
     """Easy answers hold before the case's split, which adds the hard ones. This reads held-out facts."""
     if case.easy is not None and case.hard is not None:
         return case.easy, case.hard
-    split, program = case.split or "test", compile_query(case.query)
-    full = node_sets(graph.edges(THROUGH[split]), program, NO_VEIL)[-1]
-    known = node_sets(graph.edges(BEFORE.get(split, "train")), program, NO_VEIL)[-1]
-    return (
-        members(known) if case.easy is None else case.easy,
-        members(full & ~known) if case.hard is None else case.hard,
-    )
+    split = case.split or "test"
+    through, before = THROUGH[split], BEFORE.get(split, "train")
+    if has_conditions(case.query):
+        easy, full = (Numbers(graph, observed).answers(case.query) for observed in (before, through))
+        hard = np.setdiff1d(full, easy)
+    else:
+        program = compile_query(case.query)
+        known, every = (
+            node_sets(graph.edges(observed), program, NO_VEIL)[-1] for observed in (before, through)
+        )
+        easy, hard = members(known), members(every & ~known)
+    return easy if case.easy is None else case.easy, hard if case.hard is None else case.hard
 
 
 def case_rows(cases: list[Case], graph: Graph) -> Iterator[dict[str, Any]]:

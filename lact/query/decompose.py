@@ -3,9 +3,9 @@
 from collections import Counter
 from typing import Literal, NamedTuple
 
-from lact.query.tree import And, Entity, Not, Or, Project, Query, combine, map_children, signature
+from lact.query.tree import And, Compare, Entity, Not, Or, Project, Query, combine, map_children, signature
 
-Operation = Literal["project", "and", "and not", "or", "not", "anything"]
+Operation = Literal["project", "and", "and not", "or", "not", "anything", "compare"]
 
 DIFFICULTIES = {1: "easy", 2: "medium", 3: "hard"}
 
@@ -16,6 +16,7 @@ class Step(NamedTuple):
     operation: Operation
     operands: tuple[Entity | int, ...]
     relation: int = -1
+    condition: Compare | None = None
 
 
 def merge_unions(query: Query) -> Query:
@@ -51,8 +52,10 @@ def decompose(query: Query) -> list[Step]:
     steps: list[Step] = []
     levels: list[int] = []
 
-    def add(operation: Operation, *operands: Entity | int, relation: int = -1) -> int:
-        steps.append(Step(operation, operands, relation))
+    def add(
+        operation: Operation, *operands: Entity | int, relation: int = -1, condition: Compare | None = None
+    ) -> int:
+        steps.append(Step(operation, operands, relation, condition))
         levels.append(
             1 + max([0 if isinstance(each, Entity) else levels[each] for each in operands], default=0)
         )
@@ -63,6 +66,8 @@ def decompose(query: Query) -> list[Step]:
             return node
         if isinstance(node, Project):
             return add("project", visit(node.source), relation=node.relation)
+        if isinstance(node, Compare):
+            return add("compare", condition=node)
         if isinstance(node, Not):
             return add("not", visit(node.branch))
         if not node.branches:
@@ -83,8 +88,8 @@ def decompose(query: Query) -> list[Step]:
     visit(merge_unions(query))
     position = {old: new for new, old in enumerate(sorted(range(len(steps)), key=levels.__getitem__))}
     return [
-        Step(operation, tuple([x if isinstance(x, Entity) else position[x] for x in operands]), relation)
-        for operation, operands, relation in map(steps.__getitem__, position)
+        step._replace(operands=tuple([x if isinstance(x, Entity) else position[x] for x in step.operands]))
+        for step in map(steps.__getitem__, position)
     ]
 
 

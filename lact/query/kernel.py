@@ -12,7 +12,8 @@ from lact.graph.edges import Edges, Ints
 
 Bits = NDArray[np.int64]
 
-ENTITY, PROJECT, NOT, AND, OR = range(5)
+# No kernel is given a COMPARE.
+ENTITY, PROJECT, NOT, AND, OR, COMPARE = range(6)
 OPERATION, NUMBER, PARENT = range(3)
 
 # Which edges are hidden: a seed, and the share of them.

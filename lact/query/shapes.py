@@ -65,6 +65,7 @@ def fill(shape: Query, numbers: Iterator[int]) -> Query:
     if isinstance(shape, Not):
         filled = Not(fill(shape.branch, numbers))
     else:
+        assert isinstance(shape, And | Or)
         filled = type(shape)(tuple([fill(branch, numbers) for branch in shape.branches]))
     next(numbers)
     return filled

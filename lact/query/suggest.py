@@ -3,8 +3,9 @@
 import numpy as np
 
 from lact.graph.edges import Edges
+from lact.graph.graph import Graph
 from lact.query.execute import execute
-from lact.query.tree import And, Entity, Not, Or, Project, Query
+from lact.query.tree import And, Compare, Entity, Not, Or, Project, Query
 
 _ATTEMPTS = 300
 _READABLE = 15
@@ -39,3 +40,17 @@ def suggest_queries(edges: Edges) -> list[Query]:
             if count and (shape < 2 or one != two) and flaws < best.get(shape, (np.inf,))[0]:
                 best[shape] = flaws, query
     return [best[shape][1] for shape in sorted(best)]
+
+
+def suggest_condition(queries: list[Query], graph: Graph) -> list[Query]:
+    """One of the queries, narrowed to the upper half of an attribute, if its answers have one."""
+    values = graph.all_values()
+    for query in queries:
+        own = values[np.isin(values["entity"], execute(query, graph.edges("all")))]
+        if len(own) > 1:
+            attribute = int(np.bincount(own["attribute"]).argmax())
+            column = own["value"][own["attribute"] == attribute]
+            middle = float(np.median(column))
+            rounded = float(np.floor(middle)) if graph.is_date(attribute) else float(f"{middle:.2g}")
+            return [And((query, Compare(attribute, min(rounded, float(column.max())))))]
+    return []

@@ -43,6 +43,9 @@ def _status(row: Row) -> str:
 
 def _step(step: Row) -> str:
     status = "known" if step["status"] == "known" else f"{step['status']} {step['probability']:.2f}"
+    if "attribute" in step:
+        verdict = "meets" if step["holds"] else "fails"
+        return f"{status:<15} {step['entity']['label']} {verdict} {step['query']} with {step['text']}"
     if step["status"] == "absent":
         return f"{status:<15} {step['entity']['label']} is not in {step['query']}"
     return f"{status:<15} {step['head']['label']} -{step['relation_label']}-> {step['tail']['label']}"

@@ -3,20 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
-from lact.report.tables import percent, print_table, printable
+from lact.graph.dates import number_text
+from lact.report.tables import percent, print_line, print_table
 
 _CHAINS_SHOWN = 10
 _BASES = {
+    "traits": "It rests on no chain, but on what entities with such edges usually have.",
     "median": "It rests on no chain. This is the attribute's median.",
     "nothing": "It rests on nothing: no other value of this attribute was observed.",
 }
-
-
-def number(value: float, digits: int = 6) -> str:
-    """So many significant digits, with no exponent for everyday sizes."""
-    if 10 ** (digits - 1) <= abs(value) < 1e12:
-        return f"{value:,.0f}"
-    return f"{value:.{digits}g}"
 
 
 def print_errors(scores: Mapping[str, Any]) -> None:
@@ -25,9 +20,12 @@ def print_errors(scores: Mapping[str, Any]) -> None:
 
     def row(name: str, errors: Mapping[str, Any]) -> list[str]:
         figures = (each[key] for each in (errors, *(errors[rival] for rival in rivals)) for key in measures)
-        return [name, str(errors["count"]), *(number(figure, 3) for figure in figures)]
+        interval = percent(errors["coverage"]), number_text(errors["width"], 3)
+        return [name, str(errors["count"]), *(number_text(figure, 3) for figure in figures), *interval]
 
-    print(f"Errors on the {scores['split']} values, beside those of the training median")
+    print(
+        f"Errors on the {scores['split']} values, beside those of the training median, with the 90% intervals"
+    )
     print_table(
         [
             "attribute",
@@ -35,6 +33,8 @@ def print_errors(scores: Mapping[str, Any]) -> None:
             "MAE",
             "RMSE",
             *(f"{name} {key.upper()}" for name in rivals for key in measures),
+            "covered %",
+            "width",
         ],
         [*(row(*each) for each in scores["attributes"].items()), row("all, as shares of the range", scores)],
     )
@@ -77,20 +77,24 @@ def _print_analysis(attributes: Mapping[str, Any]) -> None:
 
 
 def print_prediction(result: Mapping[str, Any]) -> None:
-    print(printable(f"{result['attribute']} of {result['label']}: {number(result['value'])} (predicted)"))
+    text = result["text"]
+    interval = f"predicted; 90% interval {text['low']} to {text['high']}"
+    print_line(f"{result['attribute']} of {result['label']}: {text['value']} ({interval})")
     if result["basis"] in _BASES:
         print(_BASES[result["basis"]])
-    if result["given"] is not None:
-        print(f"The graph gives {number(result['given'], 15)}.")
+    if result["applies"] is False:
+        print("Entities like this one do not have the attribute, so the value may mean nothing.")
+    if "given" in text:
+        print(f"The graph gives {text['given']}.")
     if chains := result.get("chains"):
         print_table(
             ["chain", "source", "value", "estimate", "weight %"],
             (
                 [
-                    " ".join([result["label"], *(f"{_arrow(hop)} {hop['label']}" for hop in chain["path"])]),
+                    chain_text(result["label"], chain),
                     chain["attribute"],
-                    number(chain["source_value"]),
-                    number(chain["estimate"]),
+                    chain["source_text"],
+                    chain["estimate_text"],
                     percent(chain["weight"]),
                 ]
                 for chain in chains[:_CHAINS_SHOWN]
@@ -100,6 +104,10 @@ def print_prediction(result: Mapping[str, Any]) -> None:
         if rest := chains[_CHAINS_SHOWN:]:
             share = percent(sum(chain["weight"] for chain in rest))
             print(f"{len(rest)} more chains carry {share}%. --json lists them.")
+
+
+def chain_text(start: str, chain: Mapping[str, Any]) -> str:
+    return " ".join([start, *(f"{_arrow(hop)} {hop['label']}" for hop in chain["path"])])
 
 
 def _arrow(hop: Mapping[str, Any]) -> str:

@@ -97,7 +97,7 @@ def make_app(graph: GraphSource, *, token: str | None = None, **options: Any) ->
     @app.get("/api/names", response_model=list[Name], dependencies=secured)
     def names(
         text: Annotated[str, Query(max_length=200)] = "",
-        kind: Literal["entity", "relation"] | None = None,
+        kind: Literal["entity", "relation", "attribute"] | None = None,
         top: Annotated[int, Query(ge=1, le=100)] = 10,
     ) -> Response:
         """The names that complete `text`, ignoring case and accents."""

@@ -27,6 +27,7 @@ class Loaded:
         self.info = describe(graph) | {"models": self.oracle.models}
         self._completers = [
             (graph.relations, Completer(graph.relations, np.diff(graph.edges("all").relation_start[::2]))),
+            (graph.attributes, Completer(graph.attributes, np.zeros(len(graph.attributes), int))),
             (graph.entities, Completer(graph.entities, degrees(graph.edges("all")))),
         ]
         self.oracle.warm_up(self.info["sample_queries"])

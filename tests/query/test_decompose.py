@@ -54,7 +54,7 @@ def unions_with_shared_parts(draw):
 def test_running_the_steps_gives_the_answers(graph, query):
     triples, entities = numbered(graph, "train"), len(graph.entities)
     results = []
-    for operation, operands, relation in decompose(query):
+    for operation, operands, relation, _ in decompose(query):
         sets = [{each.number} if isinstance(each, Entity) else results[each] for each in operands]
         assert len(sets) == {"project": 1, "not": 1, "anything": 0}.get(operation, 2)
         if operation == "project":

@@ -1,6 +1,7 @@
 """SPARQL's groups as constraints, with the scope that the standard gives each variable."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import count
 from typing import Any
@@ -10,13 +11,31 @@ from lark import Token, Tree
 from lact.errors import LactError
 from lact.graph.edges import directed
 from lact.graph.graph import Vocabulary
+from lact.query.conditions import comparison
 from lact.query.sparql.joins import Among, Constraint, Path, Union, solve, variables_of
 from lact.query.sparql.syntax import Node, Unsupported, read_syntax
 from lact.query.sparql.terms import Terms
-from lact.query.tree import ANYTHING, And, Not, Or, Project, Query, combine
+from lact.query.tree import (
+    ANYTHING,
+    And,
+    Compare,
+    Not,
+    Or,
+    Project,
+    Query,
+    check_size,
+    children,
+    combine,
+    map_children,
+    post_order,
+)
 
 # The variables that an enclosing EXISTS fixes.
 Fixed = frozenset[str]
+
+# The attribute of a FILTER's comparison, until a triple pattern names it.
+_UNBOUND = -1
+_MIRRORED = {"<": ">", "<=": ">=", ">=": "<=", ">": "<"}
 
 
 def parse_sparql(text: str, names: Vocabulary) -> tuple[Query, int | None]:
@@ -33,13 +52,31 @@ def parse_sparql(text: str, names: Vocabulary) -> tuple[Query, int | None]:
     )
     if len(roots) != 1:
         raise Unsupported("Selecting more than one variable, or none,")
-    return solve(constraints, str(roots[0])), limit and int(limit)
+    query = check_size(solve(constraints, str(roots[0])))
+    if any(isinstance(node, Compare) and node.attribute == _UNBOUND for node in post_order(query)):
+        raise Unsupported("Comparing a variable that is not the value of a numeric attribute")
+    return query, limit and int(limit)
 
 
 def _variable(term: Any) -> str | None:
     if isinstance(term, Token) and term.type in ("VAR", "BLANK"):
         return "?" + term[1:] if term.type == "VAR" else str(term)
     return None
+
+
+def _outer_parts(query: Query) -> Iterator[Query]:
+    """What its set operations join."""
+    if isinstance(query, And | Or | Not):
+        for child in children(query):
+            yield from _outer_parts(child)
+    else:
+        yield query
+
+
+def _bound(query: Query, attribute: int) -> Query:
+    if isinstance(query, Compare):
+        return replace(query, attribute=attribute)
+    return map_children(query, lambda child: _bound(child, attribute))
 
 
 def _only(variables: set[str], what: str) -> str:
@@ -123,21 +160,42 @@ class _Groups:
         if head:
             if len(path.children) == 1 and terms.is_label(path.children[0]):
                 return Among(head, terms.labelled(object_))
-            # The path comes first, so that a numeric attribute is refused as that.
-            self._follow(path, ANYTHING, True)
-            return Among(head, self._follow(path, terms.entity(object_), True))
+            numeric = terms.is_number(object_) and any(
+                terms.attribute(token) is not None for token in path.scan_values(bool)
+            )
+            end = comparison(_UNBOUND, "=", terms.text(object_)) if numeric else terms.entity(object_)
+            return Among(head, self._follow(path, end, True))
         if tail:
             return Among(tail, self._follow(path, terms.entity(subject, subject=True), False))
         raise Unsupported("A triple pattern without a variable")
 
     def _follow(self, path: Any, source: Query, backwards: bool) -> Query:
         if isinstance(path, Token):
-            return Project(directed(self._terms.relation(path), inverse=backwards), source)
+            return self._step(path, source, backwards)
         if path.data == "alternatives":
             return combine(Or, [self._follow(each, source, backwards) for each in path.children])
         for step in reversed(path.children) if backwards else path.children:
             source = self._follow(step, source, backwards != (path.data == "inverse"))
         return source
+
+    def _step(self, predicate: Token, source: Query, backwards: bool) -> Query:
+        """A predicate may have numbers as some of its objects, and entities as others."""
+        attribute = self._terms.attribute(predicate)
+        parts = [] if attribute is None else _outer_parts(check_size(source))
+        numeric = [isinstance(part, Compare) and part.attribute == _UNBOUND for part in parts]
+        ways: list[Query] = []
+        if attribute is not None and backwards and all(numeric):
+            ways.append(combine(And, [Compare(attribute), _bound(source, attribute)]))
+        elif attribute is not None and (
+            not backwards or any(numeric) or not self._terms.is_relation(predicate)
+        ):
+            raise Unsupported(
+                f"Selecting or joining on the values of {predicate}",
+                "A FILTER can compare them with numbers or dates.",
+            )
+        if attribute is None or (self._terms.is_relation(predicate) and not any(numeric)):
+            ways.append(Project(directed(self._terms.relation(predicate), inverse=backwards), source))
+        return combine(Or, ways)
 
     def _conjuncts(self, condition: Any) -> list[Node]:
         return (
@@ -158,15 +216,18 @@ class _Groups:
             negated, members = parts[0], solve(self.constraints(parts[1], fixed | {variable}), variable)
         else:
             left, operator, *right = parts
-            if kind == "comparison" and operator not in ("=", "!="):
-                raise Unsupported(f"The comparison {operator}")
             terms = [left, *right]
             if [name for name in map(_variable, terms) if name] != [variable]:
                 raise Unsupported(f"A comparison that is not between {variable} and a name")
-            negated, members = (
-                operator not in ("=", None),
-                self._one_of([t for t in terms if not _variable(t)]),
-            )
+            constants = [term for term in terms if not _variable(term)]
+            if operator in _MIRRORED or all(map(self._terms.is_number, constants)):
+                sign = str(operator) if kind == "comparison" else "="
+                sign = sign if _variable(left) else _MIRRORED.get(sign, sign)
+                meets = combine(
+                    Or, [comparison(_UNBOUND, sign, self._terms.text(term)) for term in constants]
+                )
+                return Not(meets) if kind == "among" and operator else meets
+            negated, members = operator not in ("=", None), self._one_of(constants)
         return Not(members) if negated else members
 
     def _one_of(self, terms: list[Any]) -> Query:

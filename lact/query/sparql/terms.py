@@ -4,7 +4,7 @@ import re
 from functools import cached_property
 from urllib.parse import unquote, urljoin
 
-from lark import Token, Tree
+from lark import Token
 
 from lact.errors import LactError
 from lact.graph.graph import Vocabulary
@@ -54,25 +54,24 @@ class Terms:
             return Entity(entities.resolve(self._name_in(entities, self.iri(term))))
         text = self.text(term)
         twin = None if subject else entities.text_twin(text)
-        if (
-            twin is None
-            and self._is_number(term)
-            and text not in entities.index
-            and not entities.matches(text)
-        ):
-            raise Unsupported(f"The number or date {text} as a name")
         return Entity(entities.resolve(text) if twin is None else twin)
 
     def relation(self, token: Token) -> int:
-        relations, attributes = self._names.relations, self._names.attributes
+        relations = self._names.relations
         iri = self.iri(token)
         if iri == RDFS_LABEL:
             raise Unsupported(
                 "rdfs:label in a path, or with a variable,", "Each answer comes with its label."
             )
-        if attributes.matches(self._name_in(attributes, iri)):
-            raise Unsupported(f"The numeric attribute {token} in a pattern")
         return relations.resolve(self._name_in(relations, iri))
+
+    def attribute(self, token: Token) -> int | None:
+        attributes = self._names.attributes
+        name = self._name_in(attributes, self.iri(token))
+        return attributes.resolve(name) if attributes.matches(name) else None
+
+    def is_relation(self, token: Token) -> bool:
+        return bool(self._names.relations.matches(self._name_in(self._names.relations, self.iri(token))))
 
     def is_label(self, path: Node | Token) -> bool:
         return isinstance(path, Token) and self.iri(path) == RDFS_LABEL
@@ -90,15 +89,14 @@ class Terms:
         quotes = 3 if string[:3] in ('"""', "'''") and len(string) > 5 else 1
         return _unescaped(string[quotes:-quotes])
 
-    def _is_number(self, term: Node | Token) -> bool:
-        if isinstance(term, Tree):
-            datatype = term.children[1]
-            return (
-                isinstance(datatype, Token)
-                and datatype.type != "LANGUAGE"
-                and self.iri(datatype) != _XSD + "string"
-            )
-        return term.type == "NUMBER"
+    def is_number(self, term: Node | Token) -> bool:
+        """Or a date."""
+        if isinstance(term, Token):
+            return term.type == "NUMBER"
+        datatype = term.children[1]
+        if not isinstance(datatype, Token) or datatype.type == "LANGUAGE":
+            return False
+        return self.iri(datatype) not in (_XSD + "string", _XSD + "boolean")
 
     def _name_in(self, names: Names, iri: str) -> str:
         if iri in names.index:

@@ -90,7 +90,9 @@ function proofRow(step) {
   const code = (text) => element("span", "relation", text);
   const fact = step.head
     ? [name(step.head), code(`\u2014${step.relation_label}\u2192`), name(step.tail)]
-    : [name(step.entity), " is not in", code(step.query)];
+    : step.attribute
+      ? [name(step.entity), step.holds ? " meets" : " fails", code(step.query), ` with ${step.text}`]
+      : [name(step.entity), " is not in", code(step.query)];
   const status = step.status === "known" ? "known" : `${step.status} ${step.probability.toFixed(2)}`;
   return element("li", "", element("span", `status ${step.status}`, status), element("span", "", ...fact));
 }
@@ -98,7 +100,7 @@ function proofRow(step) {
 function branch(steps, operand) {
   if (typeof operand !== "number") return element("li", "", element("bdi", "node entity", operand.label));
   const { operation, text, operands } = steps[operand];
-  const node = element("span", operation === "project" ? "node project" : "node",
+  const node = element("span", /project|compare/.test(operation) ? "node project" : "node",
     element("span", "faint", `${operand + 1}`), text);
   const below = operands.map((each) => branch(steps, each));
   return element("li", "", node, ...(below.length ? [element("ul", "", ...below)] : []));
@@ -114,6 +116,7 @@ function typedName() {
   const sparql = /^\s*(#|(select|prefix|base)\s)/i.test(before);
   const last = [...before.matchAll(/"(?:[^"\\]|\\.)*("?)|<[^\s<>]*>?|[?$]?[\p{L}\p{N}_:./-]+/gu)].at(-1);
   if (!last || last.index + last[0].length < before.length) return null;
+  if (!sparql && (last[0][0] === "<" || /[<>=]\s*$/.test(before.slice(0, last.index)))) return null;
   if (last[0][0] === '"') return last[1] ? null : { start: last.index, text: last[0].slice(1), quoted: true, sparql };
   if (sparql) return /^[:<][^>]*$/.test(last[0]) ? { start: last.index, text: last[0].slice(1), sparql } : null;
   return /^(and|or|not|select|prefix)$/i.test(last[0]) ? null : { start: last.index, text: last[0] };
@@ -140,7 +143,7 @@ async function offerNames() {
 function insertName(name, { start, quoted, sparql }) {
   const end = query.selectionStart + (quoted && query.value[query.selectionStart] === '"' ? 1 : 0);
   const iri = `<${name.id.replace(/[<>"{}|^`\\\0- ]/g, encodeURIComponent)}>`;
-  const text = sparql && !quoted ? iri : name.text + (name.kind === "relation" ? "(" : "");
+  const text = sparql && !quoted ? iri : name.text + { relation: "(", attribute: " ", entity: "" }[name.kind];
   query.setRangeText(text, start, end, "end");
   closeNames();
 }

@@ -1,0 +1,1 @@
+"""The default method: boosted trees on statistics of the chains."""
