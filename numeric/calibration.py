@@ -32,16 +32,21 @@ def calibrate(forecaster: Forecaster, crossed: list[Crossed], valid: Values, met
         if method == "chainsformer":
             each.shares = _PAPER
         elif method == "stacked" and _is_gain(
-            missed(values, centres, _TREES) - missed(values, centres, _BOTH), 2
+            missed(values, centres, _TREES) - missed(values, centres, _BOTH)
         ):
             each.shares = _BOTH
         if not each.shares[1] or len(values) < _ENOUGH:
             values, widths = np.append(values, own.values), np.append(widths, own.widths)
             centres = np.vstack([centres, own.centres[:, None].repeat(2, 1)])
-        if not each.shares[1] and not _is_gain(
-            missed(values, centres, _MEDIAN) - missed(values, centres, _TREES), 1
-        ):
-            each.shares = _MEDIAN
+        if not each.shares[1]:
+            # Noise is judged on the attribute's scale, where no few large values drown the rest.
+            target = scales.scaled(attribute, values)
+            gains = np.abs(target) - np.abs(target - centres[:, 0])
+            if (
+                not _is_gain(gains)
+                or missed(values, centres, _TREES).sum() > missed(values, centres, _MEDIAN).sum()
+            ):
+                each.shares = _MEDIAN
         centre, width = mix(centres, widths, each.shares)
         errors.append((scales.scaled(attribute, values) - centre) / width)
     everyone = np.quantile(np.concatenate(errors), np.linspace(0.01, 0.99, _ENOUGH))
@@ -52,5 +57,5 @@ def calibrate(forecaster: Forecaster, crossed: list[Crossed], valid: Values, met
         )
 
 
-def _is_gain(gains: Floats, standard_errors: float) -> bool:
-    return len(gains) > 1 and bool(gains.mean() > standard_errors * gains.std(ddof=1) / len(gains) ** 0.5)
+def _is_gain(gains: Floats) -> bool:
+    return len(gains) > 1 and bool(gains.mean() > 2 * gains.std(ddof=1) / len(gains) ** 0.5)

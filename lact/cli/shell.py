@@ -1,5 +1,6 @@
 """What every command shares: logging, errors without tracebacks, and common options."""
 
+import gc
 import io
 import logging
 import os
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import App, Parameter
 
 from lact.errors import LactError
+from lact.report.text import printable
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -38,13 +40,21 @@ def given(settings: "BaseModel | None") -> dict[str, Any]:
     return settings.model_dump(exclude_unset=True) if settings else {}
 
 
+class _Printable(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return printable(super().format(record))
+
+
 def launch(app: App, arguments: list[str] | None = None) -> None:
+    # Reading a graph makes millions of objects and no cycles, so the collector should look seldom.
+    gc.set_threshold(100_000)
     # The libraries draw a progress bar for every file they read.
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "0" if sys.stderr.isatty() else "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     logger = logging.getLogger("lact")
     logger.addHandler(handler := logging.StreamHandler())
+    handler.setFormatter(_Printable())
     # Under a launcher, the first process speaks for all.
     logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
     logger.propagate = False
@@ -55,8 +65,6 @@ def launch(app: App, arguments: list[str] | None = None) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
     except (LactError, OSError) as error:
-        from lact.report.tables import printable
-
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(1)
     finally:

@@ -4,7 +4,8 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from itertools import count
+from itertools import chain, count, cycle
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -37,8 +38,10 @@ def build_graph(
     entity, relation, attribute = (defaultdict[str, int](count().__next__) for _ in range(3))
     numbered: dict[Split, Ints] = {}
     for split in SPLITS:
-        flat = [n for h, r, t in triples.get(split, ()) for n in (entity[h], relation[r], entity[t])]
-        numbered[split] = np.array(flat, np.int32).reshape(-1, 3)
+        names = chain.from_iterable(triples.get(split, ()))
+        numbered[split] = np.fromiter(
+            map(getitem, cycle((entity, relation, entity)), names), np.int32
+        ).reshape(-1, 3)
     if not len(numbered["train"]):
         raise LactError("The graph has no training triples.")
     numbered = _without_repeats(numbered, (len(entity), len(relation), len(entity)))

@@ -113,6 +113,7 @@ class Graph:
         return {
             "entities": len(self.entities),
             "relations": len(self.relations),
+            "attributes": len(self.attributes),
             "triples": sum(map(len, self.triples.values())),
             "values": sum(map(len, self.values.values())),
         }

@@ -68,7 +68,7 @@ def run_demo(output: str | Path, model: str, *, overwrite: bool = False) -> dict
         "untuned": evaluate(run.folder, queries=reading, observed=_OBSERVED, model=model, use="language"),
         "answers": ask(run.folder, QUESTION, top=6),
         # With the held-out values hidden, some must be estimated.
-        "numeric": ask(run.folder, NUMERIC_QUESTION, top=5, observed="train", explain=True),
+        "numeric": ask(run.folder, NUMERIC_QUESTION, top=6, observed="train", explain=True),
     }
 
 

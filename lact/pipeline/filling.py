@@ -26,7 +26,7 @@ _SUSPECTS = ("entity", "attribute", "given", "estimate", "low", "high", "label",
 def fill_numeric(
     run: str | Path, output: str | Path, *, attributes: Sequence[str] = (), suspects: bool = False
 ) -> int:
-    """Write a CSV file of the values that the graph lacks, or with `suspects` of doubtful ones. Returns how many."""
+    """Write the values that the graph lacks as CSV, or with `suspects` its doubtful ones. Returns how many."""
     path, estimator = Path(output), Estimator(run)
     if path.suffix.lower() != ".csv":
         raise LactError(f"The values are written as CSV, so {path} must end in .csv.")
@@ -57,7 +57,8 @@ def _estimates(estimator: Estimator, queries: Values) -> Iterator[tuple[list[Any
                 why = "the median"
                 if forecast.has_chains[query]:
                     chain = estimator.chain(forecaster, evidence, weightiest[query])
-                    why = f"{chain_text(names.labels[entity], chain)}: {chain['attribute']} {chain['source_text']}"
+                    path = chain_text(names.labels[entity], chain)
+                    why = f"{path}: {chain['attribute']} {chain['source_text']}"
                 yield (
                     [names.ids[entity], graph.attributes.ids[attribute], *numbers, names.labels[entity]],
                     why,

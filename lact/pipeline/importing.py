@@ -30,7 +30,7 @@ _GROWTH = 0.1
 _REFITS = {
     "links": ("link model", "fit", ("triples", "entities")),
     "model": ("language model", "train", ()),
-    "numeric": ("numeric model", "numeric train", ("triples", "values")),
+    "numeric": ("numeric model", "numeric train", ("attributes", "triples", "values")),
 }
 # These describe a graph's tables, and so hold for its updates. The others describe one file.
 _LASTING = {"key", "links", "numbers", "ignore", "kind", "language", "held_out"}
@@ -129,7 +129,7 @@ def _due_refits(run: Run, graph: Graph) -> list[dict[str, str]]:
         reasons = [
             f"{now[name] - then[name]:,} of the {now[name]:,} {name} are new"
             for name in ("relations", *counted)
-            if now[name] > then[name] * (1 + _GROWTH * (name != "relations"))
+            if now[name] > then[name] * (1 + _GROWTH * (name not in ("relations", "attributes")))
         ]
         if reasons:
             due.append({"model": model, "why": " and ".join(reasons), "command": command})

@@ -61,7 +61,7 @@ def combine(kind: type[And] | type[Or], branches: Iterable[Query]) -> Query:
 
 
 def _with_ranges_joined(branches: tuple[Query, ...]) -> tuple[Query, ...]:
-    """Two conditions on one missing value are not independent, so their probabilities must not be multiplied."""
+    """Two conditions on one missing value are dependent, so their probabilities must not be multiplied."""
     joined: dict[object, Query] = {}
     for place, branch in enumerate(branches):
         key = ("attribute", branch.attribute) if isinstance(branch, Compare) else place

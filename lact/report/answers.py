@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from lact.report.tables import print_line, print_table
+from lact.report.tables import print_table
+from lact.report.text import print_line
 
 Row = Mapping[str, Any]
 

@@ -4,7 +4,8 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
-from lact.report.tables import print_line, print_table
+from lact.report.tables import print_table
+from lact.report.text import print_line
 
 _SHOWN = 40
 

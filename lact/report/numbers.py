@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from lact.graph.dates import number_text
-from lact.report.tables import percent, print_line, print_table
+from lact.report.tables import percent, print_table
+from lact.report.text import print_line
 
 _CHAINS_SHOWN = 10
 _BASES = {

@@ -1,6 +1,5 @@
 """Results as terminal tables."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -11,21 +10,9 @@ from rich.text import Text
 
 from lact.metrics import AVERAGES, MEASURES
 from lact.query.shapes import TYPES
+from lact.report.text import printable
 
 _HEADINGS = ("MRR", "Hits@1", "Hits@3", "Hits@10", "accuracy", "easy F1", "steps")
-
-
-def printable(text: str) -> str:
-    """Text whose control characters cannot drive the terminal."""
-    return re.sub(
-        r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]",
-        lambda match: ascii(match[0])[1:-1],
-        text,
-    )
-
-
-def print_line(text: str) -> None:
-    print(printable(text).replace("\n", "\\n"))
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> None:

@@ -41,7 +41,7 @@ class Grouped(NamedTuple):
 
 
 def group(summary: Summary, attribute: int, same_attribute: bool) -> Grouped:
-    """The pattern that is an entity's own value of the attribute is left out, so no model has a line for it."""
+    """The pattern of an entity's own value of the attribute is left out, so no model has a line for it."""
     same = summary.source == attribute
     rows = np.flatnonzero(np.where(same, summary.hops > 0, not same_attribute))
     rows = rows[np.argsort(summary.key[rows], kind="stable")]

@@ -16,7 +16,8 @@ def test_the_commands_of_your_own_graph_run(command, tmp_path, monkeypatch, caps
         status, output, log = command(*words, *["--port", "0"] * (words[1] == "serve"))
         assert status == 0, log
         outputs.setdefault(words[1], []).append(output)
-    explained, sparql, new_entity = outputs["ask"][:3]
+    explained, sparql, numeric, new_entity = outputs["ask"][:4]
+    assert re.findall(r"(\S+) +known", numeric) == ["A-105", "A-107"]
     assert re.findall(r"^(\w+)  known", explained, re.MULTILINE) == ["kettle", "teapot"]
     assert sorted(re.findall(r"(\w+) +known", sparql)) == ["cy", "dee"]
     assert "predicted" in new_entity and served

@@ -47,7 +47,8 @@ def test_a_new_entity_is_known_and_predicted_at_once(run):
     before = lact.load_graph(run)
     report = lact.update_graph(run, frame(("Newcomer", "lives", "town3"), ("Newcomer", "likes", "hobby3")))
     assert (
-        report["added"] == {"entities": 1, "relations": 0, "triples": 2, "values": 0} and not report["refits"]
+        report["added"] == {"entities": 1, "relations": 0, "attributes": 0, "triples": 2, "values": 0}
+        and not report["refits"]
     )
     oracle = lact.Oracle(run)
     assert all(set(named_triples(before, s)) <= set(named_triples(oracle.graph, s)) for s in before.triples)
@@ -144,6 +145,7 @@ def test_exported_links_are_missing_facts_and_can_be_added(tmp_path, name):
     assert lact.update_graph(run, path)["added"] == {
         "entities": 0,
         "relations": 0,
+        "attributes": 0,
         "triples": count,
         "values": 0,
     }
