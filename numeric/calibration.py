@@ -14,6 +14,7 @@ log = logging.getLogger(f"lact.{__name__}")
 _MEDIAN, _TREES, _PAPER, _BOTH = np.array([[0, 0], [1, 0], [0, 1], [0.65, 0.35]], float)
 # An attribute with fewer held-out errors borrows those of the others.
 _ENOUGH = 40
+_CONFIRMING = 15
 
 
 def calibrate(forecaster: Forecaster, crossed: list[Crossed], valid: Values, method: str) -> None:
@@ -40,12 +41,12 @@ def calibrate(forecaster: Forecaster, crossed: list[Crossed], valid: Values, met
             centres = np.vstack([centres, own.centres[:, None].repeat(2, 1)])
         if not each.shares[1]:
             # Noise is judged on the attribute's scale, where no few large values drown the rest.
-            target = scales.scaled(attribute, values)
+            target, validated = scales.scaled(attribute, values), int(chosen.sum())
             gains = np.abs(target) - np.abs(target - centres[:, 0])
-            if (
-                not _is_gain(gains)
-                or missed(values, centres, _TREES).sum() > missed(values, centres, _MEDIAN).sum()
-            ):
+            # A left-out value is still a source for the others, so errors out of fold run a little low.
+            confirmed = validated < _CONFIRMING or _is_gain(gains[:validated], 1)
+            in_units = missed(values, centres, _MEDIAN) - missed(values, centres, _TREES)
+            if not (confirmed and _is_gain(gains) and in_units.sum() > 0):
                 each.shares = _MEDIAN
         centre, width = mix(centres, widths, each.shares)
         errors.append((scales.scaled(attribute, values) - centre) / width)
@@ -57,5 +58,5 @@ def calibrate(forecaster: Forecaster, crossed: list[Crossed], valid: Values, met
         )
 
 
-def _is_gain(gains: Floats) -> bool:
-    return len(gains) > 1 and bool(gains.mean() > 2 * gains.std(ddof=1) / len(gains) ** 0.5)
+def _is_gain(gains: Floats, standard_errors: float = 2) -> bool:
+    return len(gains) > 1 and bool(gains.mean() > standard_errors * gains.std(ddof=1) / len(gains) ** 0.5)

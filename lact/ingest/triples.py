@@ -7,7 +7,7 @@ import numpy as np
 
 from lact.errors import LactError
 from lact.graph.edges import Ints
-from lact.graph.names import folded, quote
+from lact.graph.names import RDFS_LABEL, folded, quote
 from lact.ingest import headings
 from lact.ingest.facts import Facts
 from lact.ingest.numbers import measure, parse_number
@@ -72,17 +72,18 @@ def add_triples(table: Table, columns: tuple[Column, Column | None, Column], fac
     # A row may list several tails.
     if not np.array_equal(tail.rows, rows) and len(np.unique(tail.rows)) < len(rows):
         table.by_row(tail.cells(np.diff(tail.rows, prepend=-1) > 0), rows)
-    heads, kinds = (
-        facts.entities(head.words)[table.by_row(head, tail.rows)],
-        table.by_row(relation, tail.rows),
-    )
+    subjects, kinds = table.by_row(head, tail.rows), table.by_row(relation, tail.rows)
+    heads = facts.entities(head.words)[subjects]
 
     ignored = np.array([facts.asked(facts.settings.ignore, name) for name in relation.words])
     numeric = np.array([facts.is_numeric(name) for name in relation.words])
     facts.report.remark("left out", ignored[kinds].sum(), f"rows of {table.source} whose relation is ignored")
     valued = (numeric & ~ignored)[kinds]
     _add_values(table, heads[valued], relation.words, kinds[valued], tail.cells(valued), facts)
-    linked = ~(numeric | ignored)[kinds]
+    labelling = np.isin(relation.words, [RDFS_LABEL, "rdfs:label"]) & ~ignored
+    for cell in np.flatnonzero(labelling[kinds]).tolist():
+        facts.labels.append((0, head.words[subjects[cell]], tail.words[tail.codes[cell]]))
+    linked = ~(numeric | ignored | labelling)[kinds]
     tails = facts.entities(tail.words)[tail.codes[linked]]
     facts.link(heads[linked], facts.relations(relation.words)[kinds[linked]], tails)
     if not all(map(str.isdecimal, head.words)):
@@ -172,10 +173,13 @@ def _check_first_row(table: Table, rows: Ints) -> None:
         for cell in cells
     ]
     others_recur = len(rows) > 3 and any(2 * len(column.words) <= len(rows) + 2 for column in table.columns)
+    # Headings are words in one case.
+    one_case = any(all(map(case, cells)) for case in (str.islower, str.istitle, str.isupper))
+    wordy = one_case and not any(map(str.isdigit, "".join(cells)))
     heading_like = any(
         folded(cell) in headings.LABELS or cell.lower().endswith(("_id", " id")) for cell in cells[::2]
     )
-    if table.lines is not None and max(uses) == 1 and (others_recur or heading_like):
+    if table.lines is not None and max(uses) == 1 and ((others_recur and wordy) or heading_like):
         raise LactError(
             f"{table.place(rows[0])}: {quote(cells)[:300]} looks like a header with unusual names. "
             f"{_KEY_CURE} If it is a triple, pass --no-header."

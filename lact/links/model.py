@@ -19,6 +19,7 @@ from lact.links.rules import Rules
 _ALIKE = 24
 # Look-alikes are sought among this many of the best-connected entities, so the search stays linear.
 _ALIKE_POOL = 65_536
+_ALIKE_ROWS = 256
 LOGITS_PER_TILE = 1 << 22
 
 
@@ -94,9 +95,12 @@ def look_alikes(
     pool = np.argsort(-degrees(edges)[: len(entities)], kind="stable")[:_ALIKE_POOL]
     numbers = torch.from_numpy(pool).to(entities.device)
     units = torch.nn.functional.normalize(entities).to(products)
-    options, rows = units[numbers].T, max(LOGITS_PER_TILE // len(pool), 1)
-    nearest = [(part @ options).topk(min(count, len(pool))) for part in units[first:].split(rows)]
-    likeness = torch.cat([each.values for each in nearest])
-    alike = numbers[torch.cat([each.indices for each in nearest])]
+    options, rows = units[numbers].T, _ALIKE_ROWS
+    # Small results made between large temporaries would keep the allocator from reusing their memory.
+    likeness = units.new_empty(len(units) - first, min(count, len(pool)))
+    places, cosines = torch.empty_like(likeness, dtype=torch.long), units.new_empty(rows, len(pool))
+    for part, *results in zip(*(each.split(rows) for each in (units[first:], likeness, places)), strict=True):
+        torch.topk(torch.mm(part, options, out=cosines[: len(part)]), likeness.shape[1], out=tuple(results))
+    alike = numbers[places]
     likeness[alike == torch.arange(first, len(entities), device=alike.device)[:, None]] = 0
     return alike.int().cpu(), likeness.float().clamp(min=0).cpu()

@@ -26,7 +26,7 @@ _SUSPECTS = ("entity", "attribute", "given", "estimate", "low", "high", "label",
 def fill_numeric(
     run: str | Path, output: str | Path, *, attributes: Sequence[str] = (), suspects: bool = False
 ) -> int:
-    """Write the values that the graph lacks as CSV, or with `suspects` its doubtful ones. Returns how many."""
+    """Write the missing values as CSV, or with `suspects` the doubtful given ones. Returns how many."""
     path, estimator = Path(output), Estimator(run)
     if path.suffix.lower() != ".csv":
         raise LactError(f"The values are written as CSV, so {path} must end in .csv.")

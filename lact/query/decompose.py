@@ -3,7 +3,19 @@
 from collections import Counter
 from typing import Literal, NamedTuple
 
-from lact.query.tree import And, Compare, Entity, Not, Or, Project, Query, combine, map_children, signature
+from lact.query.tree import (
+    ANYTHING,
+    And,
+    Compare,
+    Entity,
+    Not,
+    Or,
+    Project,
+    Query,
+    combine,
+    map_children,
+    signature,
+)
 
 Operation = Literal["project", "and", "and not", "or", "not", "anything", "compare"]
 
@@ -24,6 +36,8 @@ def merge_unions(query: Query) -> Query:
     query = map_children(query, merge_unions)
     if not isinstance(query, Or):
         return query
+    if ANYTHING in query.branches:
+        return ANYTHING
     return _factor([_conjuncts(branch) for branch in query.branches])
 
 

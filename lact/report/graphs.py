@@ -43,9 +43,8 @@ def print_import(report: Mapping[str, Any], graph: str) -> None:
             more = f" and {len(columns) - _SHOWN} more" if len(columns) > _SHOWN else ""
             print_line(f"  Columns: {', '.join(columns[:_SHOWN])}{more}")
     for remark in report["remarks"]:
-        action = "Note:" if remark["action"] == "note" else remark["action"].capitalize()
         example = f" ({remark['example']})" if remark["example"] else ""
-        print_line(f"{action} {remark['count']:,} {remark['what']}{example}")
+        print_line(f"{remark['action'].capitalize()} {remark['count']:,}: {remark['what']}{example}")
     if "added" in report:
         print("Added " + ", ".join(f"{count:,} {name}" for name, count in report["added"].items()))
     print_counts(report)

@@ -11,7 +11,9 @@ from numeric.facts import Floats
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 CENTRE = QUANTILES.index(0.5)
 
-_WIDTH, _BATCH, _EPOCHS, _STEPS = 48, 128, 10, (150, 3000)
+_WIDTH, _BATCH, _EPOCHS, _MOST_STEPS = 48, 128, 10, 3000
+# It is not cross-fitted, so it takes fewer passes over few values, which it could learn by heart.
+_ROWS_FOR_ALL_EPOCHS = 5000
 
 
 class Weigher(nn.Module):
@@ -44,7 +46,8 @@ def fit_weigher(
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         model = Weigher(attributes)
-    steps = int(np.clip(_EPOCHS * len(target) // _BATCH, *_STEPS))
+    epochs = _EPOCHS * min(len(target) / _ROWS_FOR_ALL_EPOCHS, 1) ** 0.5
+    steps = min(int(epochs * len(target) / _BATCH) + 1, _MOST_STEPS)
     optimiser = torch.optim.AdamW(model.parameters(), 6e-3, weight_decay=0.05, fused=True)
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, steps)
     columns = [

@@ -274,6 +274,11 @@ def test_labels_and_values_from_files_of_their_own(load):
     assert named.values == {("7", "size"): 5} and named.ask('"Seven"') == {"7"}
 
 
+def test_a_table_of_triples_may_hold_labels_and_start_with_a_lone_fact(load):
+    imported = load("Ann,born_in,Paris\n" + BODY + "7,rdfs:label,Seven\n")
+    assert imported.triples == {("Ann", "born_in", "Paris"), *ROWS} and imported.ask('"Seven"') == {"7"}
+
+
 def test_a_failed_import_leaves_the_graph_as_it_was(load, command, tmp_path):
     imported = load(CLEAN)
     (tmp_path / "bad.csv").write_text(CLEAN + "a,b\n")

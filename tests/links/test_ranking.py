@@ -51,7 +51,7 @@ def dense_scores(query):
         return (dense_scores(query.source)[:, None] * (KNOWN + CHANCES)[:, query.relation]).max(0)
     if isinstance(query, Not):
         return 1 - dense_scores(query.branch)
-    parts = np.array(list(map(dense_scores, query.branches)))
+    parts = np.array(list(map(dense_scores, query.branches))).reshape(-1, 20)
     return parts.prod(0) if isinstance(query, And) else 1 - (1 - parts).prod(0)
 
 

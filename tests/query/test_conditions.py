@@ -94,7 +94,7 @@ def test_a_date_prints_as_it_was_written(day):
         ("size > big", "is not a number"),
         ("size > 1,5", "is not a number"),
         ("size > 1e999", "is not a number"),
-        ("size === 1", "no comparison"),
+        ("size =>1", "no comparison"),
         ("born < 01/02/2000", "two ways"),
         ("r = 1", "is a relation"),
         ('size("e1")', "is a numeric attribute"),

@@ -98,7 +98,10 @@ class Writer:
         return positive, negative
 
     def query(self):
-        return f"{PREFIX} SELECT DISTINCT ?x WHERE {self.group('?x', self.draw.randint(1, 3))}"
+        """pyoxigraph lists every match of a pattern, so a long one would take it minutes."""
+        while (group := self.group("?x", self.draw.randint(1, 3))).count(":r") > 9:
+            pass
+        return f"{PREFIX} SELECT DISTINCT ?x WHERE {group}"
 
 
 def test_a_thousand_random_queries_have_pyoxigraphs_answers(both):
