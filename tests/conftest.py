@@ -1,11 +1,14 @@
+import socket
 import threading
 from http.server import ThreadingHTTPServer
 
 import pytest
+import uvicorn
 from hypothesis import HealthCheck, settings
 
 import lact
 from lact.cli import evaluate, main
+from lact.server.app import make_app
 from tests.support import TINY_LINKS, TINY_TRAINING, make_graph, random_triples, town_triples, write_graph
 
 settings.register_profile(
@@ -126,3 +129,21 @@ def serve():
     for server in servers:
         server.shutdown()
         server.server_close()
+
+
+@pytest.fixture
+def start():
+    """Serve a run on loopback, in this process. Returns its address."""
+    running = []
+
+    def run(graph, **options):
+        listener = socket.create_server(("127.0.0.1", 0))
+        server = uvicorn.Server(uvicorn.Config(make_app(graph, **options), log_level="warning", ws="none"))
+        running.append((server, threading.Thread(target=server.run, args=([listener],), daemon=True)))
+        running[-1][1].start()
+        return f"http://127.0.0.1:{listener.getsockname()[1]}"
+
+    yield run
+    for server, thread in running:
+        server.should_exit = True
+        thread.join(30)

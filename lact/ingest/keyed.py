@@ -27,26 +27,36 @@ _WHOLE_FLOAT = re.compile(r"\d+\.0")
 
 
 def find_key(table: Table, facts: Facts) -> Column | None:
-    """Of the columns that --key names, the first whose cells are distinct, or else the first."""
+    """Of the columns that --key names: the table's namesake, or else the first whose cells are distinct."""
     named = [
         column for column in table.columns if table.named and facts.asked(facts.settings.key, column.name)
     ]
-    own = kind_named(table.stem)
     return min(
         named,
-        key=lambda column: (kind_named(column.name) not in (own, ""), len(column.words) < len(column.codes)),
+        key=lambda column: (not _is_namesake(column, table), len(column.words) < len(column.codes)),
         default=None,
     )
 
 
 def add_keyed(tables: Sequence[tuple[Table, Column]], facts: Facts) -> None:
     """The tables go together, since one's columns may hold another's keys."""
-    keys = [_key_of(table, key, facts) for table, key in tables]
-    kinds = {key.kind for key in keys} | facts.notes.kinds.keys()
-    plans = [_Plan(key, kinds, facts) for key in keys]
+    homes = {kind_named(table.stem) for table, _ in tables} | facts.notes.tables.keys()
+    keys = [_key_of(table, _own_key(table, key, homes), facts) for table, key in tables]
+    plans = [_Plan(key, keys, facts) for key in keys]
     spellings = spell_numbers([reference for plan in plans for reference in plan.links], keys, facts)
     for plan in plans:
         plan.add(spellings)
+
+
+def _is_namesake(column: Column, table: Table) -> bool:
+    return is_id_name(column.name) and kind_named(column.name) in (kind_named(table.stem), "")
+
+
+def _own_key(table: Table, key: Column, homes: set[str]) -> Column:
+    """`--key customer_id` is meant for the customers, and not for orders that have an id of their own."""
+    if _is_namesake(key, table) or kind_named(key.name) not in homes:
+        return key
+    return next((column for column in table.columns if _is_namesake(column, table)), key)
 
 
 def _key_of(table: Table, key: Column, facts: Facts) -> Reference:
@@ -71,7 +81,8 @@ def _whole(column: Column) -> Column:
 class _Plan:
     """What each column of one table is. The key stands last."""
 
-    def __init__(self, key: Reference, kinds: set[str], facts: Facts) -> None:
+    def __init__(self, key: Reference, keys: Sequence[Reference], facts: Facts) -> None:
+        self._keys = keys
         self._key, self._facts, self._table = key, facts, key.table
         self.links: list[Reference] = []
         self._measures: list[Measures] = []
@@ -81,9 +92,9 @@ class _Plan:
         spelled = {folded(name): name for name in known}
         for column in self._table.columns[:-1]:
             name = column.name if column.name in known else spelled.get(folded(column.name), column.name)
-            self._roles[name or "(no name)"] = self._assign(replace(column, name=name), kinds)
+            self._roles[name or "(no name)"] = self._assign(replace(column, name=name))
 
-    def _assign(self, column: Column, kinds: set[str]) -> str:
+    def _assign(self, column: Column) -> str:
         facts, settings, name = self._facts, self._facts.settings, column.name
         numbers, links, given = (
             facts.asked(settings.numbers, name),
@@ -106,12 +117,17 @@ class _Plan:
         ):
             self._label = column
             return "label"
-        own = kind_named(name)
-        # `users` may count them, but `user` names one.
-        links = links or bool(given) or is_id_name(name) or folded(name) in kinds
-        whole = _whole(column)
-        to_own = points_to_own_rows(name) and (links or set(self._key.column.words).issuperset(whole.words))
-        if numbers or not (links or to_own):
+        own, whole, kinds = kind_named(name), _whole(column), facts.notes.tables
+        to_own = points_to_own_rows(own)
+        # `users` may count them, but `user` names one if it holds their keys.
+        targets = (
+            [self._key] if to_own else [key for key in self._keys if key.kind == own and key is not self._key]
+        )
+        holds_keys = folded(name) == own and any(
+            set(key.column.words).issuperset(whole.words) for key in targets
+        )
+        links = links or bool(given) or is_id_name(name) or holds_keys
+        if numbers or not links:
             measures = measure(self._table, column, required=numbers)
             if measures:
                 self._measures.append(measures)

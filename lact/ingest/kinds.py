@@ -17,9 +17,8 @@ _ID_ENDING = re.compile(
 )
 _CODE_NAME = re.compile(r"(?:zip|zipcode|postcode|phone|sku|isbn)$")
 # Columns that point at another row of their own table.
-_OWN_ROWS = re.compile(
-    "manager|supervisor|boss|mentor|reportsto|parent|father|mother|spouse|friend|previous|next|reply|referr"
-)
+_OWN_ROWS = {"manager", "supervisor", "boss", "mentor", "reportsto", "parent", "father", "mother", "spouse"}
+_OWN_ROWS |= {"friend", "previous", "next", "replyto", "inreplyto", "referrer", "referredby"}
 
 
 class Reference(NamedTuple):
@@ -33,8 +32,8 @@ def is_id_name(name: str) -> bool:
     return bool(_ID_ENDING.search(name) or _CODE_NAME.search(folded(name)))
 
 
-def points_to_own_rows(name: str) -> bool:
-    return bool(_OWN_ROWS.match(folded(name)))
+def points_to_own_rows(kind: str) -> bool:
+    return kind in _OWN_ROWS
 
 
 def kind_named(name: str) -> str:

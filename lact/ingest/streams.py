@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ from xopen import xopen
 
 from lact.errors import LactError
 
-MAX_LINE = 1 << 22
+MAX_LINE, _BLOCK = 1 << 22, 1 << 16
 
 
 class _Unpacked(io.RawIOBase):
@@ -36,16 +37,22 @@ def open_bytes(path: Path) -> io.BufferedReader:
     with path.open("rb") as file:
         if file.read(24) == b"version https://git-lfs.":
             raise LactError(f"{path}:1: this is a Git LFS pointer, and not the data. Run `git lfs pull`.")
-    return io.BufferedReader(_Unpacked(path), 1 << 16)
+    return io.BufferedReader(_Unpacked(path), _BLOCK)
 
 
 def lines_of(path: Path) -> Iterator[str]:
     """With their line ends as they are."""
+    return chain.from_iterable(_blocks_of_lines(path))
+
+
+def _blocks_of_lines(path: Path) -> Iterator[list[str]]:
     with io.TextIOWrapper(open_bytes(path), "utf-8-sig", newline="") as text:
+        count = 0
         try:
-            for number, line in enumerate(iter(lambda: text.readline(MAX_LINE), ""), 1):
-                if len(line) == MAX_LINE:
-                    raise LactError(f"{path}:{number}: a line may have up to {MAX_LINE:,} characters.")
-                yield line
+            while lines := io.StringIO(text.read(_BLOCK) + text.readline(MAX_LINE), newline="").readlines():
+                count += len(lines)
+                if len(lines[-1]) >= MAX_LINE:
+                    raise LactError(f"{path}:{count}: a line may have up to {MAX_LINE:,} characters.")
+                yield lines
         except UnicodeDecodeError:
             raise LactError(f"{path} is not UTF-8 text. Save it with the UTF-8 encoding.") from None

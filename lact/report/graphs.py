@@ -50,7 +50,7 @@ def print_import(report: Mapping[str, Any], graph: str) -> None:
     print_counts(report)
     folder = shlex.quote(graph)
     for refit in report.get("refits", ()):
-        print(f"A refit of the {refit['model']} is due: {refit['why']}.")
+        print(f"A refit of the {refit['model']} is due: {refit['why']}. With its earlier options, run:")
         print_line(f"  lact {refit['command']} {folder} -o {folder} --overwrite")
     if report.get("refits") == []:
         print("No refit is due.")

@@ -67,7 +67,7 @@ def test_vllm_scores_candidates_and_keeps_to_real_names_as_transformers_does(tun
     assert_consulted_alike(json.loads(result.stdout.splitlines()[-1]), tuned_run)
 
 
-def test_a_vllm_server_gives_them_too(tuned_run, expected, test_queries, tmp_path):
+def test_a_vllm_server_gives_them_too(tuned_run, expected, test_queries, tmp_path, start):
     port = free_port()
     command = [
         sys.executable,
@@ -88,7 +88,11 @@ def test_a_vllm_server_gives_them_too(tuned_run, expected, test_queries, tmp_pat
                 time.sleep(1)
         lact.answer_queries(tuned_run, test_queries, tmp_path / "p.jsonl", server=f"http://127.0.0.1:{port}")
         assert_consulted_alike(consulted(tuned_run, server=f"http://127.0.0.1:{port}"), tuned_run)
+        address, query = start(tuned_run, server=f"http://127.0.0.1:{port}"), 'r0("e0")'
+        served = httpx.post(f"{address}/api/ask", json={"query": query}, timeout=120).json()
+        assert served == lact.ask(tuned_run, query, top=50, backend="transformers", precision="fp32")
     finally:
         os.killpg(server.pid, signal.SIGKILL)
         server.wait()
+    assert httpx.post(f"{address}/api/ask", json={"query": query}, timeout=120).status_code == 502
     assert read_jsonl(tmp_path / "p.jsonl") == expected(tuned_run)

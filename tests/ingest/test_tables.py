@@ -230,6 +230,17 @@ def test_numbers_that_may_be_another_tables_keys_need_their_kind(load):
     assert imported.ask('town(buyer_id("sale:1"))') == {"Rome"}
 
 
+def test_a_number_is_not_taken_for_a_key_by_its_name_alone(load):
+    files = {
+        "scores.csv": "id,score,friends,player,customer_id\n1,2,1,7,c1\n2,1,2,8,c1\n",
+        "players.csv": "id,score\n7,90\n8,1\n",
+        "customers.csv": "customer_id,town\nc1,Oslo\n",
+    }
+    imported = load(files, key="customer_id")
+    assert set(imported.graph.attributes.ids) == {"score", "friends"}
+    assert imported.ask('player(^customer_id(^town("Oslo"))) and score > 5') == {"7"}
+
+
 def test_lists_objects_and_types_of_records(load, tmp_path):
     rows = [
         {

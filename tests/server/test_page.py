@@ -6,7 +6,8 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support import MARKUP
+import lact
+from tests.support import MARKUP, family_tables, numeric_graph
 
 pytestmark = pytest.mark.browser
 
@@ -59,6 +60,16 @@ def test_every_example_answers_and_fits_the_window(page, start, labelled_run, wi
         expect(page.locator("#result")).to_have_attribute("aria-busy", "false")
         expect(page.locator("#answers .status").first).to_contain_text("known")
         assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_a_condition_shows_its_estimate(page, start, tmp_path):
+    tables = family_tables()
+    entity = next(entity for entity, attribute, _ in tables["numeric/test"] if attribute == "born")
+    page.goto(start(lact.train_numeric(numeric_graph(tables | {"numeric/test": []}), tmp_path, rounds=20)))
+    page.locator("#query").fill(f'"{entity}" and born > 1600')
+    page.get_by_role("button", name="Ask").click()
+    expect(page.locator("#proof")).to_contain_text(f"{entity} meetsborn > 1600 with about 1")
+    expect(page.locator("#tree")).to_contain_text("born > 1600")
 
 
 def test_a_token_is_asked_for_and_an_error_is_shown(page, start, graph):
