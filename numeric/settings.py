@@ -49,7 +49,7 @@ class RetrievalSettings(BaseSettings):
 class BoostedSettings(RetrievalSettings):
     method: Literal["boosted", "chainsformer", "stacked"] = "boosted"
     """Trees on statistics of the chains, the paper's model, or both where validation shows a gain."""
-    rounds: int = Field(default=600, ge=0, le=100_000)
+    rounds: int = Field(default=1200, ge=0, le=100_000)
     """The most trees for each attribute. The options after this one are ChainsFormer's."""
 
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from lact.graph.compiled import kernel
 from lact.graph.edges import Ints
-from numeric.boosted.patterns import ERROR, OFFSET, ROWS, SLOPE, STATISTIC, Patterns
+from numeric.boosted.patterns import AS_IT_IS, ERROR, OFFSET, ROWS, SLOPE, STATISTIC, Patterns
 from numeric.boosted.summary import (
     END_EDGES,
     GAP,
@@ -26,8 +26,6 @@ NO_ROW, PRIOR = -1, -2
 PRIOR_QUANTILES = (0.03, 0.15, 0.33, 0.5, 0.67, 0.85, 0.97)
 
 _BANDWIDTHS = (0.03, 0.15, 0.6)
-# The line of a pattern that ends in the attribute itself, and of which training showed nothing.
-_UNSEEN = (MEDIAN, 1.0, 0.0, 0.95, 0.0, 0.0)
 
 
 class Opinions(NamedTuple):
@@ -47,7 +45,7 @@ def gather_opinions(summary: Summary, attribute: int, patterns: Patterns, prior:
     places = patterns.find(summary.key)
     same = (summary.source == attribute) & (summary.hops > 0)
     places[same & (places < 0)] = len(patterns.key)
-    return _gather(summary, places, same, np.vstack([patterns.line, _UNSEEN]), prior)
+    return _gather(summary, places, same, np.vstack([patterns.line, AS_IT_IS]), prior)
 
 
 @kernel

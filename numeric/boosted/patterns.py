@@ -14,6 +14,8 @@ from numeric.boosted.summary import GREATEST, MEDIAN, NEAREST, Summary
 from numeric.facts import Floats
 
 STATISTIC, SLOPE, OFFSET, ERROR, GAIN, ROWS = range(6)
+# The line of a pattern of which training showed nothing.
+AS_IT_IS = (MEDIAN, 1.0, 0.0, 0.95, 0.0, 0.0)
 
 _LEAST_ROWS, _MOST_ROWS = 5, 300
 # A pattern is taken to have made so many more errors, of the size that the median makes.

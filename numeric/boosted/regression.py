@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 
 from numeric.boosted.folds import Boosted, Folds, boost
 from numeric.boosted.opinions import PRIOR_QUANTILES, Opinions, gather_opinions
-from numeric.boosted.patterns import GAIN, OFFSET, SLOPE, STATISTIC, Patterns, fit_patterns, group
+from numeric.boosted.patterns import AS_IT_IS, GAIN, OFFSET, SLOPE, STATISTIC, Patterns, fit_patterns, group
 from numeric.boosted.summary import Summary
 from numeric.boosted.traits import Held, TraitModel, fit_traits
 from numeric.boosted.weigher import CENTRE, QUANTILES
 from numeric.facts import Floats
 
 # So many patterns are features of their own.
-_SHOWN = 60
+_SHOWN, _OWN_VALUES = 60, 20
 _LEAST_ROWS = 30
 _SHRUNK = {"feature_fraction": 0.3, "bagging_fraction": 0.8, "bagging_freq": 1, "lambda_l2": 2}
 # The fair loss is a smooth absolute error.
@@ -23,8 +23,8 @@ _CENTRE = _SHRUNK | {
     "objective": "fair",
     "fair_c": 0.2,
     "metric": "l1",
-    "learning_rate": 0.02,
-    "num_leaves": 12,
+    "learning_rate": 0.015,
+    "num_leaves": 31,
 }
 _WIDTH = _SHRUNK | {"objective": "huber", "alpha": 1.5, "learning_rate": 0.08, "num_leaves": 6}
 _NARROWEST = 0.003
@@ -64,8 +64,14 @@ def fit_lines(
     for kept, left_out in folds:
         own = fit_patterns(grouped, target, np.bincount(kept, minlength=len(target)) > 0)
         parts.append(gather_opinions(summary.of(left_out), attribute, own, prior))
-    best = np.sort(np.argsort(-patterns.line[:, GAIN], kind="stable")[:_SHOWN])
-    shown = Patterns(patterns.key[best], patterns.line[best])
+    best = np.argsort(-patterns.line[:, GAIN], kind="stable")[:_SHOWN]
+    # An entity's other values may bear on this one along no line, as a town's place does on its age.
+    others, counts = np.unique(
+        summary.key[(summary.hops == 0) & (summary.source != attribute)], return_counts=True
+    )
+    others = others[np.argsort(-counts, kind="stable")[: 0 if same_attribute else _OWN_VALUES]]
+    keys, first = np.unique(np.append(patterns.key[best], others), return_index=True)
+    shown = Patterns(keys, np.vstack([patterns.line[best], np.tile(AS_IT_IS, (len(others), 1))])[first])
     return Lines(patterns, prior, shown), Opinions.joined(parts)
 
 

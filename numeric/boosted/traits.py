@@ -14,7 +14,7 @@ from numeric.facts import Floats
 Keys = NDArray[np.int64]
 
 _ANY_RELATION, _ANY_TARGET = 1 << 30, (1 << 32) - 1
-_PENALTY, _ITERATIONS = 8.0, 25
+_PENALTY, _ITERATIONS = 4.0, 25
 _SHOWN_RELATIONS, _SHOWN_PAIRS = 60, 40
 
 

@@ -1,4 +1,4 @@
-"""A small network that weighs an entity's estimates into a distribution. One serves all attributes."""
+"""Small networks that weigh an entity's estimates into a distribution. They serve all attributes."""
 
 import numpy as np
 import torch
@@ -14,9 +14,10 @@ CENTRE = QUANTILES.index(0.5)
 _WIDTH, _BATCH, _EPOCHS, _MOST_STEPS = 48, 128, 10, 3000
 # It is not cross-fitted, so it takes fewer passes over few values, which it could learn by heart.
 _ROWS_FOR_ALL_EPOCHS = 5000
+_MEMBERS = 4
 
 
-class Weigher(nn.Module):
+class _Member(nn.Module):
     def __init__(self, attributes: int) -> None:
         super().__init__()
         self.by_attribute = nn.Parameter(torch.zeros(attributes, _WIDTH))
@@ -31,30 +32,46 @@ class Weigher(nn.Module):
         context = self.context(first_guess.softmax(1)[:, None] @ units)
         return (first_guess + 3 * self.last(torch.relu(self.second(units) + context))[..., 0]).softmax(1)
 
+
+class Weigher(nn.Module):
+    """One network alone now and then stakes all on a wild estimate."""
+
+    def __init__(self, attributes: int) -> None:
+        super().__init__()
+        self.members = nn.ModuleList(_Member(attributes) for _ in range(_MEMBERS))
+
     @torch.inference_mode()
     def weigh(self, opinions: Opinions, attribute: int) -> NDArray[np.float32]:
         parts = (torch.from_numpy(each).split(4 * _BATCH) for each in (opinions.features, opinions.row))
-        return torch.cat(
-            [self(*part, torch.tensor([attribute])) for part in zip(*parts, strict=True)]
-        ).numpy()
+        asked = torch.tensor([attribute])
+        weights = [
+            torch.stack([member(*part, asked) for member in self.members]).mean(0)
+            for part in zip(*parts, strict=True)
+        ]
+        return torch.cat(weights).numpy()
 
 
 def fit_weigher(
     opinions: Opinions, attribute: NDArray[np.integer], target: Floats, attributes: int, seed: int
 ) -> Weigher:
-    """By the continuous ranked probability score, which rewards an honest spread as well as a good centre."""
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         model = Weigher(attributes)
-    epochs = _EPOCHS * min(len(target) / _ROWS_FOR_ALL_EPOCHS, 1) ** 0.5
-    steps = min(int(epochs * len(target) / _BATCH) + 1, _MOST_STEPS)
+    arrays = *opinions[:3], attribute.astype(np.int64), target.astype(np.float32)
+    random = np.random.default_rng(seed)
+    for member in model.members:
+        _train(member, [torch.from_numpy(each) for each in arrays], random)
+    return model
+
+
+def _train(model: nn.Module, columns: list[Tensor], random: np.random.Generator) -> None:
+    """By the continuous ranked probability score, which rewards an honest spread as well as a good centre."""
+    rows = len(columns[0])
+    epochs = _EPOCHS * min(rows / _ROWS_FOR_ALL_EPOCHS, 1) ** 0.5
+    steps = min(int(epochs * rows / _BATCH) + 1, _MOST_STEPS)
     optimiser = torch.optim.AdamW(model.parameters(), 6e-3, weight_decay=0.05, fused=True)
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, steps)
-    columns = [
-        torch.from_numpy(each)
-        for each in (*opinions[:3], attribute.astype(np.int64), target.astype(np.float32))
-    ]
-    for batch in torch.from_numpy(np.random.default_rng(seed).integers(len(target), size=(steps, _BATCH))):
+    for batch in torch.from_numpy(random.integers(rows, size=(steps, _BATCH))):
         estimate, row, features, asked, truth = (column[batch] for column in columns)
         weights = model(features, row, asked)
         below = weights.cumsum(1)[:, :-1]
@@ -64,7 +81,6 @@ def fit_weigher(
         optimiser.step()
         optimiser.zero_grad()
         schedule.step()
-    return model
 
 
 def distribution(estimates: NDArray[np.float32], weights: NDArray[np.float32]) -> Floats:
