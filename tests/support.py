@@ -11,7 +11,9 @@ from pathlib import Path
 
 import pytest
 from hypothesis import strategies as st
+from pyoxigraph import RdfFormat, Store
 
+import lact
 from lact.graph.build import build_graph
 from lact.query.tree import ANYTHING, And, Entity, Not, Or, Project, combine
 
@@ -202,3 +204,12 @@ def town_triples():
     draw.shuffle(facts)
     towns = [(f"town{town}", "in", f"country{town % 6}") for town in range(20)]
     return {"train": towns + facts[100:], "valid": facts[:50], "test": facts[50:100]}
+
+
+def oracle_and_store(folder, turtle):
+    """One graph, in lact and in pyoxigraph."""
+    path, store = folder / "graph.ttl", Store()
+    path.write_text(turtle)
+    lact.import_graph(path, folder / "graph")
+    store.load(path=path, format=RdfFormat.TURTLE)
+    return lact.Oracle(folder / "graph"), store

@@ -15,6 +15,7 @@ from lact.errors import LactError
 from lact.graph.edges import Ints
 
 RDFS_LABEL = "http://www.w3.org/2000/01/rdf-schema#label"
+XSD = "http://www.w3.org/2001/XMLSchema#"
 # In RDF, an id that is no IRI follows this, percent-encoded.
 PLAIN_IDS = "urn:lact:"
 
@@ -47,10 +48,6 @@ def short_name(id_: str) -> str:
         return id_
     local = local_name(id_)
     return unquote(local) if is_iri(id_) or (local.isdecimal() and id_[0].isalpha()) else id_
-
-
-class UnknownName(LactError):
-    """No id, label or local name matches."""
 
 
 class Names:
@@ -101,7 +98,7 @@ class Names:
             case [only]:
                 return only
             case []:
-                raise UnknownName(f"Unknown {self.kind} {quote(name)}.{self._suggestion(name)}")
+                raise LactError(f"Unknown {self.kind} {quote(name)}.{self._suggestion(name)}")
             case several:
                 ids = ", ".join(quote(self.ids[number]) for number in several[:_LISTED_IDS])
                 more = f" and {len(several) - _LISTED_IDS} more" if len(several) > _LISTED_IDS else ""

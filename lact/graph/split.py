@@ -33,7 +33,7 @@ def hold_out(
     All triples between two entities fall on one side, so none is given away by its mirror image.
     """
     triples, values = graph.all_triples(), graph.all_values()
-    hashes = _hashes([*graph.entities.ids, *graph.outsiders])
+    hashes = _hashes(graph.valued_entities.ids)
     heads, tails = hashes[triples[:, 0]], hashes[triples[:, 2]]
     pairs = pair_keys(triples)
     triple_sides = _sides(
@@ -44,7 +44,7 @@ def hold_out(
         [triples[:, ::2], triples[:, 1:2]],
         trained,
     )
-    slots = _slot_keys(values["entity"], values["attribute"])
+    slots = slot_keys(values["entity"], values["attribute"])
     value_sides = _sides(
         _mixed(hashes[values["entity"]], _hashes(graph.attributes.ids)[values["attribute"]]),
         share,
@@ -66,7 +66,8 @@ def pair_keys(triples: Ints) -> Keys:
     return np.minimum(heads, tails) << 32 | np.maximum(heads, tails)
 
 
-def _slot_keys(entities: Ints, attributes: Ints) -> Keys:
+def slot_keys(entities: Ints, attributes: Ints) -> Keys:
+    """Equal for values of one entity and attribute, and ordered by the two."""
     return entities.astype(np.int64) << 32 | attributes
 
 
@@ -103,7 +104,7 @@ def _earlier_value_sides(slots: Keys, graph: Graph, before: Graph | None) -> Sid
     # A name that the graph has lost is -1, which makes a key that nothing matches.
     return _found_in(
         slots,
-        [_slot_keys(entity[rows["entity"]], attribute[rows["attribute"]]) for rows in before.values.values()],
+        [slot_keys(entity[rows["entity"]], attribute[rows["attribute"]]) for rows in before.values.values()],
     )
 
 

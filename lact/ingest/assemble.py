@@ -11,6 +11,7 @@ from lact.errors import LactError
 from lact.graph.edges import Ints
 from lact.graph.graph import SPLITS, VALUE, Graph
 from lact.graph.names import Names, quote, short_name
+from lact.graph.split import Keys, slot_keys
 from lact.ingest.facts import Facts, Text
 from lact.ingest.report import Report
 
@@ -115,8 +116,8 @@ def _join_triples(old: Ints, new: Ints, graph: Graph, report: Report) -> Ints:
     return np.concatenate([old, np.column_stack(np.unravel_index(keys[~had], sizes)).astype(np.int32)])
 
 
-def _slots(values: NDArray[Any], graph: Graph) -> NDArray[np.int64]:
-    return np.asarray(values["entity"].astype(np.int64) * len(graph.attributes) + values["attribute"])
+def _slots(values: NDArray[Any]) -> Keys:
+    return slot_keys(values["entity"], values["attribute"])
 
 
 def _slot_name(row: Any, graph: Graph) -> str:
@@ -125,8 +126,8 @@ def _slot_name(row: Any, graph: Graph) -> str:
 
 def _one_value_each(values: NDArray[Any], graph: Graph, report: Report) -> NDArray[Any]:
     """Of conflicting values the median is kept, or the lower of two in the middle."""
-    values = values[np.lexsort((values["value"], _slots(values, graph)))]
-    starts = np.flatnonzero(np.diff(_slots(values, graph), prepend=-1))
+    values = values[np.lexsort((values["value"], _slots(values)))]
+    starts = np.flatnonzero(np.diff(_slots(values), prepend=-1))
     sizes = np.diff(starts, append=len(values))
     kept = values[starts + (sizes - 1) // 2]
     winners = np.repeat(kept["value"], sizes)
@@ -141,7 +142,7 @@ def _one_value_each(values: NDArray[Any], graph: Graph, report: Report) -> NDArr
 
 
 def _join_values(old: NDArray[Any], new: NDArray[Any], graph: Graph, report: Report) -> NDArray[Any]:
-    _, ours, theirs = np.intersect1d(_slots(old, graph), _slots(new, graph), True, return_indices=True)
+    _, ours, theirs = np.intersect1d(_slots(old), _slots(new), True, return_indices=True)
     changed = np.flatnonzero(old["value"][ours] != new["value"][theirs])
     for place in changed[:1]:
         was, now = old[ours[place]], new[theirs[place]]

@@ -16,7 +16,7 @@ from pyoxigraph import BlankNode, Literal, NamedNode, RdfFormat, parse
 from lact.errors import LactError
 from lact.graph.dates import parse_date
 from lact.graph.edges import Ints
-from lact.graph.names import PLAIN_IDS, RDFS_LABEL, quote
+from lact.graph.names import PLAIN_IDS, RDFS_LABEL, XSD, quote
 from lact.ingest.facts import Facts
 from lact.ingest.numbers import parse_number
 from lact.ingest.streams import open_bytes
@@ -25,11 +25,10 @@ from lact.store.run import file_digest
 
 FORMATS = {"turtle": RdfFormat.TURTLE, "n-triples": RdfFormat.N_TRIPLES, "rdf/xml": RdfFormat.RDF_XML}
 
-_XSD = "http://www.w3.org/2001/XMLSchema#"
-_DATES = {_XSD + name for name in ("date", "dateTime", "dateTimeStamp", "gYear", "gYearMonth")}
+_DATES = {XSD + name for name in ("date", "dateTime", "dateTimeStamp", "gYear", "gYearMonth")}
 _WHOLE = "integer nonNegativeInteger positiveInteger nonPositiveInteger negativeInteger long int short byte"
 _UNSIGNED = "unsignedLong unsignedInt unsignedShort unsignedByte"
-_NUMBERS = {_XSD + name for name in f"decimal double float {_WHOLE} {_UNSIGNED}".split()}
+_NUMBERS = {XSD + name for name in f"decimal double float {_WHOLE} {_UNSIGNED}".split()}
 # These are facts like any other, and also give a label where `rdfs:label` gives none.
 _NAMING = (
     "http://www.w3.org/2004/02/skos/core#prefLabel",
@@ -143,7 +142,7 @@ def _add_literals(subjects: Ints, predicate: str, literals: list[Literal], facts
             number, other_way = parse_date(text)
             number = number if number == other_way else None
             if number is not None:
-                types[place] = _XSD + "date"
+                types[place] = XSD + "date"
         values[place] = math.nan if number is None else number
     if not as_text and not _DATES.isdisjoint(types):
         facts.notes.dates.append(predicate)

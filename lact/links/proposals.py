@@ -28,6 +28,7 @@ def propose(predictor: EdgePredictor, least: float, relations: Sequence[int]) ->
         forward = np.column_stack([source, relation >> 1, predicted.entity[likely]])
         found.append(np.where(relation[:, None] & 1, forward[:, ::-1], forward))
         chances.append(predicted.chance[likely])
-    order = np.argsort(-np.concatenate(chances), kind="stable")
-    order = order[np.sort(np.unique(np.concatenate(found)[order], axis=0, return_index=True)[1])]
-    return np.concatenate(found)[order], np.concatenate(chances)[order]
+    triples, probabilities = np.concatenate(found), np.concatenate(chances)
+    order = np.argsort(-probabilities, kind="stable")
+    order = order[np.sort(np.unique(triples[order], axis=0, return_index=True)[1])]
+    return triples[order], probabilities[order]

@@ -8,6 +8,7 @@ from lact.errors import LactError
 
 MAX_DEPTH = 100
 MAX_NODES = 2000
+TOO_DEEP = f"The query is nested more than {MAX_DEPTH} levels deep."
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,7 +130,7 @@ def check_size(query: Query) -> Query:
         level = [child for node in level for child in children(node)]
         if not level:
             return query
-    raise LactError(f"The query is nested more than {MAX_DEPTH} levels deep.")
+    raise LactError(TOO_DEEP)
 
 
 def _check_nodes(count: int) -> None:

@@ -35,8 +35,7 @@ class Loaded:
     def complete(self, typed: str, kind: str | None, count: int) -> list[dict[str, str]]:
         return [
             {
-                "id": names.ids[number],
-                "label": names.labels[number],
+                **names.named(number),
                 "kind": names.kind,
                 "text": quote(names.handle(number))
                 if names.kind == "entity"

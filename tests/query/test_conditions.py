@@ -5,12 +5,12 @@ import random
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pyoxigraph import RdfFormat, Store
 
 import lact
 from lact import LactError
 from lact.graph.dates import date_text, parse_date
 from lact.query.text import parse_query, write_query
+from tests.support import oracle_and_store
 
 PREFIX = "PREFIX : <http://example.org/> PREFIX xsd: <http://www.w3.org/2001/XMLSchema#> "
 SIGNS = st.sampled_from(["<", "<=", "=", "!=", ">=", ">"])
@@ -22,12 +22,7 @@ def both(tmp_path_factory):
     lines = [f":e{n % 20} :r :e{draw.randrange(20)} ." for n in range(40)]
     lines += [f":e{n} :size {draw.randint(-3, 3)} ." for n in range(15)]
     lines += [f':e{n} :born "2000-0{draw.randint(1, 5)}-10"^^xsd:date .' for n in range(5, 20)]
-    path = tmp_path_factory.mktemp("rdf") / "graph.ttl"
-    path.write_text(PREFIX + "\n".join(lines))
-    lact.import_graph(path, path.parent / "graph")
-    store = Store()
-    store.load(path=path, format=RdfFormat.TURTLE)
-    return lact.Oracle(path.parent / "graph"), store
+    return oracle_and_store(tmp_path_factory.mktemp("rdf"), PREFIX + "\n".join(lines))
 
 
 def filters(constants):

@@ -7,12 +7,11 @@ from itertools import count
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pyoxigraph import RdfFormat, Store
 
 import lact
 from lact import LactError
 from lact.query.text import parse_query
-from tests.support import read_jsonl, write_jsonl
+from tests.support import oracle_and_store, read_jsonl, write_jsonl
 
 PREFIX = "PREFIX : <http://example.org/> "
 ENTITIES, RELATIONS = 24, 4
@@ -25,12 +24,7 @@ def both(tmp_path_factory):
         f":e{n % ENTITIES} :r{draw.randrange(RELATIONS)} :e{draw.randrange(ENTITIES)} ." for n in range(190)
     ]
     lines += [f':e{n} :status "s{n % 3}" ; a :Kind{n % 2} .' for n in range(ENTITIES)]
-    path = tmp_path_factory.mktemp("rdf") / "graph.ttl"
-    path.write_text(PREFIX + "\n".join(lines))
-    lact.import_graph(path, path.parent / "graph")
-    store = Store()
-    store.load(path=path, format=RdfFormat.TURTLE)
-    return lact.Oracle(path.parent / "graph"), store
+    return oracle_and_store(tmp_path_factory.mktemp("rdf"), PREFIX + "\n".join(lines))
 
 
 def ours(oracle, query):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from lact.errors import LactError
 from lact.query.sparql.syntax import Unsupported
-from lact.query.tree import MAX_DEPTH, And, Or, Query, combine
+from lact.query.tree import MAX_DEPTH, TOO_DEEP, And, Or, Query, combine
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +62,7 @@ def solve(constraints: Sequence[Constraint], root: str, depth: int = 0) -> Query
         if variable in seen:
             raise Unsupported(f"The cycle through {variable}", "A pattern must have the shape of a tree.")
         if depth > MAX_DEPTH:
-            raise LactError(f"The query is nested more than {MAX_DEPTH} levels deep.")
+            raise LactError(TOO_DEEP)
         seen.add(variable)
         return combine(
             And, [part(each, variable, depth + 1) for each in touching[variable] if each is not parent]

@@ -7,7 +7,7 @@ from lark import Lark, Token, Tree, UnexpectedInput
 
 from lact.errors import LactError
 from lact.query.errors import error_place, pointing_at, syntax_message
-from lact.query.tree import MAX_DEPTH
+from lact.query.tree import MAX_DEPTH, TOO_DEEP
 
 Node = Tree[Token]
 
@@ -124,7 +124,7 @@ def read_syntax(text: str) -> Node:
     for _ in range(2 * MAX_DEPTH):
         if not (level := [child for node in level for child in node.children if isinstance(child, Tree)]):
             return root
-    raise LactError(f"The query is nested more than {MAX_DEPTH} levels deep.")
+    raise LactError(TOO_DEEP)
 
 
 def _refusal(text: str, place: int) -> LactError:

@@ -8,13 +8,12 @@ from lark import Token
 
 from lact.errors import LactError
 from lact.graph.graph import Vocabulary
-from lact.graph.names import PLAIN_IDS, RDFS_LABEL, Names, is_iri, quote, short_name
+from lact.graph.names import PLAIN_IDS, RDFS_LABEL, XSD, Names, is_iri, quote, short_name
 from lact.query.sparql.syntax import Node, Unsupported
 from lact.query.tree import Entity, Or, Query, combine
 
 _RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
-_XSD = "http://www.w3.org/2001/XMLSchema#"
-_WELL_KNOWN = {"rdf": _RDF, "rdfs": RDFS_LABEL.removesuffix("label"), "xsd": _XSD}
+_WELL_KNOWN = {"rdf": _RDF, "rdfs": RDFS_LABEL.removesuffix("label"), "xsd": XSD}
 _ESCAPE = re.compile(r"\\(?:u([0-9A-Fa-f]{4})|U(000[0-9A-Fa-f]{5}|0010[0-9A-Fa-f]{4})|(.))", re.DOTALL)
 _ESCAPED = dict(zip("tbnrf\"'\\", "\t\b\n\r\f\"'\\", strict=True))
 
@@ -96,7 +95,7 @@ class Terms:
         datatype = term.children[1]
         if not isinstance(datatype, Token) or datatype.type == "LANGUAGE":
             return False
-        return self.iri(datatype) not in (_XSD + "string", _XSD + "boolean")
+        return self.iri(datatype) not in (XSD + "string", XSD + "boolean")
 
     def _name_in(self, names: Names, iri: str) -> str:
         if iri in names.index:
