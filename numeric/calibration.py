@@ -1,15 +1,11 @@
 """What held-out values decide for each attribute: which method to trust, and how wide its intervals are."""
 
-import logging
-
 import numpy as np
 
 from numeric.boosted.fit import Crossed
 from numeric.facts import Floats, Values
 from numeric.forecast import Forecaster, mix
 from numeric.intervals import Errors
-
-log = logging.getLogger(f"lact.{__name__}")
 
 _MEDIAN, _TREES, _PAPER, _BOTH = np.array([[0, 0], [1, 0], [0, 1], [0.65, 0.35]], float)
 # An attribute with fewer held-out errors borrows those of the others.

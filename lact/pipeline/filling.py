@@ -54,7 +54,11 @@ def _estimates(estimator: Estimator, queries: Values) -> Iterator[tuple[list[Any
             far = outliers(forecast, estimator.model.scales, own["attribute"], own["value"])
             for query, (entity, attribute, _) in enumerate(own.tolist()):
                 numbers = (_cell(estimator, attribute, column[query]) for column in forecast[:3])
-                why = "the median"
+                why = (
+                    "entities with such edges"
+                    if estimator.model.attributes[attribute].shares[0]
+                    else "the median"
+                )
                 if forecast.has_chains[query]:
                     chain = estimator.chain(forecaster, evidence, weightiest[query])
                     path = chain_text(names.labels[entity], chain)

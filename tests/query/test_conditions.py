@@ -10,7 +10,7 @@ import lact
 from lact import LactError
 from lact.graph.dates import date_text, parse_date
 from lact.query.text import parse_query, write_query
-from tests.support import oracle_and_store
+from tests.support import numeric_graph, oracle_and_store
 
 PREFIX = "PREFIX : <http://example.org/> PREFIX xsd: <http://www.w3.org/2001/XMLSchema#> "
 SIGNS = st.sampled_from(["<", "<=", "=", "!=", ">=", ">"])
@@ -102,3 +102,12 @@ def test_a_date_prints_as_it_was_written(day):
 def test_mistakes_are_named(both, query, message):
     with pytest.raises(LactError, match=message):
         both[0].ask(query)
+
+
+@pytest.mark.parametrize("name", ["load", "offset", "values", "base", "Select", "graph"])
+@pytest.mark.parametrize(
+    ("condition", "expected"), [(" > 5", "b"), ("<5", "a"), (" <= 3", "a"), (" != 3", "b")]
+)
+def test_an_attribute_may_be_named_like_a_sparql_keyword(name, condition, expected):
+    graph = numeric_graph({"train": [("a", "r", "b")], "numeric/train": [("a", name, 3), ("b", name, 7)]})
+    assert [row["id"] for row in lact.ask(graph, name + condition)["answers"]] == [expected]

@@ -96,7 +96,11 @@ _UNSUPPORTED = (
     (r"([*+?!])", r"\{", "The path operator {}"),
     (r"\(", r"\{", "A list"),
 )
-_OPENING = re.compile(rf"\s*(?:#|(?:PREFIX|BASE|SELECT|{_KEYWORDS})(?:\s*[?$*<]|\s+[^\s(]))", re.IGNORECASE)
+# An attribute may be named like a keyword, as in `load < 5`. An IRI has no space before its closing bracket.
+_CONDITION = r'\s*(?:[<>!]?=|>|<(?![^\s<>"]*>))'
+_OPENING = re.compile(
+    rf"\s*(?:#|(?:PREFIX|BASE|SELECT|{_KEYWORDS})(?!{_CONDITION})(?:\s*[?$*<]|\s+[^\s(]))", re.IGNORECASE
+)
 _QUOTED = re.compile(r'"(?:[^"\\]|\\.?)*"?')
 
 
