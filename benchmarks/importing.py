@@ -1,10 +1,9 @@
-"""`lact import` and an exact `ask`, each timed as a whole process."""
+"""`lact import` from each format, timed as a whole process."""
 
 import subprocess
 import sys
 import time
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 from urllib.parse import quote
 
@@ -15,8 +14,6 @@ from pyarrow import csv, parquet
 
 import lact
 from lact.graph.edges import Ints
-
-app = cyclopts.App(help=__doc__)
 
 _NAMESPACE = "http://example.org/"
 _MEASURED = (
@@ -60,8 +57,7 @@ def timed(*arguments: object) -> tuple[float, float]:
     return time.perf_counter() - start, int(done.stdout.split()[-1]) / 2**20
 
 
-@app.command
-def formats(graph: str = "fb15k-237", *, synthetic: int = 0, keep: Path | None = None) -> None:
+def main(graph: str = "fb15k-237", *, synthetic: int = 0, keep: Path | None = None) -> None:
     """Import a graph, or so many synthetic triples, from three formats. `keep` is a folder for the result."""
     if synthetic:
         names = [f"e{n}" for n in range(synthetic // 10)], [f"r{n}" for n in range(500)]
@@ -78,15 +74,5 @@ def formats(graph: str = "fb15k-237", *, synthetic: int = 0, keep: Path | None =
             )
 
 
-@app.command
-def ask(graph: str) -> None:
-    """The median time of each of the graph's sample queries, and of one in SPARQL."""
-    loaded = lact.load_graph(graph)
-    head, relation, _ = loaded.triples["train"][0]
-    sparql = f"SELECT ?x {{ <{loaded.entities.ids[head]}> <{loaded.relations.ids[relation]}> ?x }}"
-    for query in [*lact.describe(loaded)["sample_queries"], sparql]:
-        print(f"{median(timed('ask', graph, query)[0] for _ in range(5)):.2f} s  {query[:90]}")
-
-
 if __name__ == "__main__":
-    app()
+    cyclopts.run(main)

@@ -1,10 +1,7 @@
-"""A run's link model: its speed and calibration, and the MRR of QTO's scoring rule on its embedding."""
+"""A run's link model: its calibration, and the MRR of QTO's scoring rule on its embedding."""
 
-import resource
-import time
 from itertools import pairwise
 from pathlib import Path
-from statistics import median
 
 import cyclopts
 import numpy as np
@@ -27,28 +24,6 @@ from lact.query.shapes import NEGATION_TYPES
 app = cyclopts.App(help=__doc__)
 
 _BINS = (0.02, 0.1, 0.2, 0.4, 0.6, 0.8, 0.9, 1.0)
-
-
-@app.command
-def speed(run: Path, per_type: int = 100) -> None:
-    """Queries ranked in a second over the 14 types, and the time of one `ask`."""
-    oracle = lact.Oracle(run, use="links")
-    cases = benchmark_cases(oracle.graph, None, "test", per_type, seed=1)
-    output = run / "speed.jsonl"
-    oracle.write(cases[::per_type], output, "train", 500)
-    start = time.perf_counter()
-    oracle.write(cases, output, "train", 500)
-    print(f"{len(cases) / (time.perf_counter() - start):.0f} queries/s, written to a predictions file")
-    output.unlink()
-    times = []
-    for case in cases[::5]:
-        start = time.perf_counter()
-        oracle.ask(case.text, top=50, explain=True)
-        times.append(1000 * (time.perf_counter() - start))
-    print(
-        f"ask with proofs: median {median(times):.0f} ms, 95th percentile {np.percentile(times, 95):.0f} ms"
-    )
-    print(f"peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.2f} GB")
 
 
 @app.command

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from lact.pipeline.fitting import fit_links
     from lact.pipeline.importing import import_graph, update_graph
     from lact.pipeline.info import describe
-    from lact.pipeline.numeric_training import train_numeric
+    from lact.pipeline.numeric_training import plan_numeric, train_numeric
+    from lact.pipeline.planning import plan_training
     from lact.pipeline.queries import sample_queries
     from lact.pipeline.scoring import evaluate
     from lact.pipeline.training import fine_tune
@@ -44,6 +45,8 @@ __all__ = [
     "fit_links",
     "import_graph",
     "load_graph",
+    "plan_numeric",
+    "plan_training",
     "predict_numeric",
     "sample_queries",
     "serve",
@@ -67,6 +70,8 @@ _MODULES = {
     "fit_links": "pipeline.fitting",
     "import_graph": "pipeline.importing",
     "load_graph": "graph.load",
+    "plan_numeric": "pipeline.numeric_training",
+    "plan_training": "pipeline.planning",
     "predict_numeric": "pipeline.estimating",
     "sample_queries": "pipeline.queries",
     "serve": "server.launch",

@@ -16,6 +16,7 @@ from tqdm import tqdm
 
 from lact.graph.graph import Graph
 from lact.store.atomic import replacing
+from lact.store.memory import recycling
 from numeric.facts import Values, by_attribute, gather_facts, trained_attributes
 from numeric.model import ChainsFormer
 from numeric.objective import Objective
@@ -62,6 +63,10 @@ def training_queries(graph: Graph, seed: int) -> tuple[Values, Values]:
     return shuffled[len(train) // _STAND_IN :], shuffled[: len(train) // _STAND_IN]
 
 
+def epochs_of(settings: NumericSettings, steps_per_epoch: int) -> int:
+    return settings.epochs or min(max(_EPOCHS, _LEAST_STEPS // steps_per_epoch), _MOST_EPOCHS)
+
+
 class Training:
     """Under a launcher, each process takes its share of every batch."""
 
@@ -87,7 +92,7 @@ class Training:
             self.model.parameters(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True
         )
         self._steps = math.ceil(len(self.queries) / settings.batch_size)
-        self.epochs = settings.epochs or min(max(_EPOCHS, _LEAST_STEPS // self._steps), _MOST_EPOCHS)
+        self.epochs = epochs_of(settings, self._steps)
 
     def run(self, checkpoint: Path) -> Progress:
         """Train, continuing from the file `checkpoint` if it exists. The model ends with its best weights."""
@@ -95,7 +100,7 @@ class Training:
         while (done := len(progress.history)) < min(
             self.epochs, progress.best_epoch + self.settings.patience
         ):
-            row = {"epoch": done + 1, "loss": self._epoch(done + 1), **self._validate()}
+            row = {"epoch": done + 1, "loss": self.epoch(done + 1), **self._validate()}
             progress.history.append(row)
             if not done or row.get("mae", -1) < progress.history[progress.best_epoch - 1].get("mae", 0):
                 progress.best_epoch, progress.best_weights = done + 1, copy.deepcopy(self.model.state_dict())
@@ -122,14 +127,15 @@ class Training:
         self._optimiser.zero_grad()
         return total
 
-    def _epoch(self, epoch: int) -> float:
+    def epoch(self, epoch: int) -> float:
         size = self.settings.batch_size
         shuffled = np.random.default_rng([self.settings.seed, epoch]).permutation(self.queries)
         hidden = None if self.accelerator.is_main_process else True  # None draws only on a terminal.
         total = 0.0
-        for step in tqdm(range(self._steps), f"Epoch {epoch}", leave=False, disable=hidden):
-            rate = self._rate((epoch - 1) * self._steps + step)
-            total += self.step(shuffled[step * size : (step + 1) * size], epoch, rate)
+        with recycling():
+            for step in tqdm(range(self._steps), f"Epoch {epoch}", leave=False, disable=hidden):
+                rate = self._rate((epoch - 1) * self._steps + step)
+                total += self.step(shuffled[step * size : (step + 1) * size], epoch, rate)
         return total / len(shuffled)
 
     def _rate(self, step: int) -> float:

@@ -213,3 +213,18 @@ def oracle_and_store(folder, turtle):
     lact.import_graph(path, folder / "graph")
     store.load(path=path, format=RdfFormat.TURTLE)
     return lact.Oracle(folder / "graph"), store
+
+
+# Each with whether its examples can be packed.
+SIZES = {"hidden_size": 32, "num_hidden_layers": 2, "bos_token_id": 0, "eos_token_id": 1}
+ATTENTION = SIZES | {"num_attention_heads": 2, "num_key_value_heads": 2, "intermediate_size": 32}
+ARCHITECTURES = {
+    "Llama": (ATTENTION, True),
+    "GPT2": (SIZES | {"n_head": 2, "resid_pdrop": 0.0, "embd_pdrop": 0.0, "attn_pdrop": 0.0}, True),
+    "Mistral": (ATTENTION | {"sliding_window": 16}, False),
+    "Qwen3": (ATTENTION | {"head_dim": 16}, True),
+    "Gemma2": (ATTENTION | {"head_dim": 16}, True),
+    "Mixtral": (ATTENTION | {"num_local_experts": 2, "router_aux_loss_coef": 0.0}, True),
+    "Bloom": (SIZES | {"n_head": 2}, False),
+    "Mamba": (SIZES | {"state_size": 2}, False),
+}

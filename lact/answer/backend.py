@@ -10,6 +10,7 @@ class Request(NamedTuple):
     prompt: str
     max_new_tokens: int
     lead: str = ""  # the start of the completion, which is given and not generated
+    expected: str = ""  # a guess at how the completion starts, with its lead. It changes the speed alone
 
 
 class Choice(NamedTuple):

@@ -33,11 +33,13 @@ class Blend(NamedTuple):
     listed: float = 0.0
 
     def apply(self, links: Ranking, known: Ints, opinion: Opinion) -> Ranking:
+        if not any(self):
+            return links
         unranked = opinion.listed[~np.isin(opinion.listed, links.entities)]
         floor = links.scores.min(initial=_UNRANKED) / (2 + np.arange(len(unranked)))
         entities, scores = np.concatenate([links.entities, unranked]), np.concatenate([links.scores, floor])
         predicted = ~np.isin(entities, known) & (scores > 0)
-        if any(self) and predicted.any():
+        if predicted.any():
             order, shifts = np.argsort(entities), np.zeros(len(entities))
             scored, listed = (
                 order[np.searchsorted(entities, some, sorter=order)]

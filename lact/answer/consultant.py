@@ -68,10 +68,10 @@ class Consultant:
         return replies
 
     def _request(self, prompt: Prompt) -> Request:
-        if not self._prefills:
-            return Request(prompt.text, prompt.completion_tokens)
-        lead = prompt.lead.rstrip()
-        return Request(prompt.text, prompt.completion_tokens - self._prompter.codec.count(lead), lead)
+        prompter, lead = self._prompter, prompt.lead.rstrip() * self._prefills
+        expected = prompter.completion(prompt, prompt.proved.tolist(), [], len(prompt.proved))
+        given = prompter.codec.count(lead) if lead else 0
+        return Request(prompt.text, prompt.completion_tokens - given, lead, expected)
 
     def _choice(self, prompt: Prompt, candidates: Ints) -> Choice:
         """The separator ends a name, or one that begins another would always be the likelier."""

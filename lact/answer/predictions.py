@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -29,13 +29,7 @@ _PARTS = ("language", "links")
 
 
 def write_predictions(
-    path: Path,
-    key: str,
-    answerer: Answerer,
-    cases: Sequence[Case],
-    ids: list[str],
-    observed: Observed,
-    top: int,
+    path: Path, key: str, cases: Sequence[Case], lines: Callable[[Sequence[Case]], Iterator[list[str]]]
 ) -> None:
     """Rows go to a draft beside `path`, which the next call with the same key continues."""
     if path.suffix == ".gz":
@@ -44,15 +38,25 @@ def write_predictions(
         done = _keep_whole_rows(draft)
         if done:
             log.info("Continuing after %d of %d queries.", done, len(cases))
-        names = np.array(ids, dtype=object)
-        outcomes = answerer.answer([case.query for case in cases[done:]], top)
-        progress = tqdm(
-            outcomes, "answering", len(cases), initial=done, unit=" queries", smoothing=0, disable=None
-        )
-        with draft.open("a", encoding="utf-8", buffering=1) as file:
-            for case, outcome in zip(cases[done:], progress, strict=True):
-                row = _row(outcome, names, top, case.limit)
-                file.write(row_line({"query": case.text, **row, "observed": observed}))
+        with (
+            tqdm(
+                None, "answering", len(cases), initial=done, unit=" queries", smoothing=0, disable=None
+            ) as progress,
+            draft.open("a", encoding="utf-8", buffering=1) as file,
+        ):
+            for chunk in lines(cases[done:]) if done < len(cases) else ():
+                file.writelines(chunk)
+                progress.update(len(chunk))
+
+
+def prediction_lines(
+    answerer: Answerer, cases: Sequence[Case], ids: NDArray[np.object_], observed: Observed, top: int
+) -> list[str]:
+    outcomes = answerer.answer([case.query for case in cases], top)
+    return [
+        row_line({"query": case.text, **_row(outcome, ids, top, case.limit), "observed": observed})
+        for case, outcome in zip(cases, outcomes, strict=True)
+    ]
 
 
 def _keep_whole_rows(draft: Path) -> int:

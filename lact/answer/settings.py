@@ -8,8 +8,8 @@ from lact.store.settings import BaseSettings, Precision
 
 
 class AnswerSettings(BaseSettings):
-    use: Literal["both", "links", "language"] = "both"
-    """Which of the run's models rank the answers. `both` blends the two, if the run has two."""
+    use: Literal["auto", "both", "links", "language"] = "auto"
+    """Which of the run's models rank. `auto` is both, but skips a language model that has no weight."""
     model: str | None = None
     """A run, model folder or Hub name to answer with, in place of the run's own model."""
     backend: Literal["auto", "transformers", "vllm", "server"] = "auto"
@@ -26,6 +26,8 @@ class AnswerSettings(BaseSettings):
     """The link model's best answers that the language model scores, where the blend weighs that."""
     prefill: bool = False
     """Give the model the query's steps, so that it writes only the answers."""
+    speculate: bool = True
+    """Guess tokens from the prompt and check them together, which changes only the speed."""
     real_names: bool = False
     """Hold decoding to the names of entities. The steps are then prefilled."""
     tensor_parallel: PositiveInt = 1
@@ -36,3 +38,7 @@ class AnswerSettings(BaseSettings):
     """`auto` is bf16 where the hardware multiplies it natively."""
     max_tokens: int | None = Field(default=None, ge=32, le=1_000_000)
     """The most tokens in a prompt and its completion together. By default, as in training."""
+
+    @property
+    def names_a_model(self) -> bool:
+        return bool(self.model or self.server or self.backend != "auto")

@@ -9,10 +9,14 @@ from transformers import AutoModelForCausalLM, GenerationConfig
 
 from lact.answer.backend import Choice, Generation, Request
 from lact.answer.constraint import HeldToPattern, compile_pattern
+from lact.answer.decoder import Decoder, Job
 from lact.answer.model import Model
 from lact.answer.settings import AnswerSettings
 from lact.corpus.tokens import Codec, load_pretrained
+from lact.launch import local_rank
+from lact.store.memory import recycling
 from lact.store.precision import uses_bf16
+from lact.train.packing import can_pack, selects_logits
 
 # Bounds the memory of the key-value cache when prompts are long.
 _TOKENS_PER_BATCH = 32_768
@@ -34,9 +38,16 @@ class TransformersBackend:
         self._codec = codec
         self._compiled = cache(partial(compile_pattern, codec=codec))
         self._batch_size = max(min(settings.batch_size, _TOKENS_PER_BATCH // model.prompting.max_tokens), 1)
-        self.chunk_size = 8 * self._batch_size
         self._model = merged_weights(model, settings)
-        self._model.to("cuda" if torch.cuda.is_available() else "cpu").eval()
+        # A GPU would wait on its many small calls, and a pattern's matcher takes one token at a time.
+        suits = not (torch.cuda.is_available() or settings.real_names)
+        packs = can_pack(self._model, model.prompting.max_tokens) and selects_logits(self._model)
+        self._decoder = (
+            Decoder(self._model, codec.stop_tokens, settings.speculate) if suits and packs else None
+        )
+        # The decoder holds one batch's prompts, to score their candidates. Padding needs sorting.
+        self.chunk_size = self._batch_size * (1 if self._decoder else 8)
+        self._model.to(f"cuda:{local_rank()}" if torch.cuda.is_available() else "cpu").eval()
         # A model's own configuration may sample or penalise repeats, and an answer repeats its prompt.
         self._model.generation_config = GenerationConfig(
             do_sample=False, eos_token_id=codec.stop_tokens, pad_token_id=codec.end_token
@@ -45,6 +56,16 @@ class TransformersBackend:
     def generate(self, requests: Sequence[Request], pattern: str | None) -> list[Generation]:
         prompts = [self._codec.encode_opening(request.prompt, request.lead) for request in requests]
         limits = [request.max_new_tokens for request in requests]
+        if self._decoder:
+            expected = [
+                self._codec.encode_opening("", each.expected)[
+                    len(self._codec.encode_opening("", each.lead)) :
+                ]
+                for each in requests
+            ]
+            with recycling():
+                written = self._decoder.generate(list(map(Job, prompts, limits, expected)))
+            return [Generation.of_tokens(tokens, self._codec) for tokens in written]
         generations: dict[int, Generation] = {}
         for batch in self._batches(prompts, limits):
             continuations = self._continue(
@@ -55,11 +76,12 @@ class TransformersBackend:
         return [generations[number] for number in range(len(requests))]
 
     def score(self, choices: Sequence[Choice]) -> list[list[float]]:
-        return [self._score(*choice) for choice in choices]
+        return list(map(self._decoder.score if self._decoder else self._score, choices))
 
     @torch.inference_mode()
-    def _score(self, context: list[int], options: list[list[int]]) -> list[float]:
+    def _score(self, choice: Choice) -> list[float]:
         """The context is read once, and its cache serves every option."""
+        context, options = choice
         model, width = self._model, max(map(len, options))
         cached = getattr(
             model(torch.tensor([context[:-1]], device=model.device), logits_to_keep=1),

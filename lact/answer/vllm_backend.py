@@ -13,10 +13,17 @@ from lact.answer.settings import AnswerSettings
 from lact.answer.transformers_backend import merged_weights
 from lact.corpus.tokens import Codec
 from lact.errors import LactError
+from lact.launch import local_size, unlaunched
 from lact.store.precision import uses_bf16
 
 # The adapter ranks that vLLM has kernels for.
 _RANKS = (8, 16, 32, 64, 128, 256, 320, 512)
+_SPECULATION = {
+    "method": "ngram",
+    "num_speculative_tokens": 4,
+    "prompt_lookup_min": 2,
+    "prompt_lookup_max": 6,
+}
 
 
 class VllmBackend:
@@ -28,8 +35,10 @@ class VllmBackend:
             raise LactError(
                 "vLLM is not installed. Install lact's vllm extra, or use --backend transformers."
             ) from None
+        if settings.tensor_parallel > 1 and local_size() > 1:
+            raise LactError("Under a launcher each process has one GPU. Use --tensor-parallel without one.")
         on_gpu = torch.cuda.is_available()
-        self.chunk_size = 4096 if on_gpu else 256
+        self.chunk_size = 1024 if on_gpu else 256
         self._codec = codec
         self._adapter, weights = None, model.base
         if model.adapter_rank and (not on_gpu if settings.merge_adapter is None else settings.merge_adapter):
@@ -38,18 +47,22 @@ class VllmBackend:
             merged_weights(model, settings).save_pretrained(weights)
         elif model.adapter_rank:
             self._adapter = LoRARequest("lact", 1, model.name)
-        self._engine = LLM(
-            model=weights,
-            tokenizer=model.base,
-            dtype="bfloat16" if uses_bf16(settings.precision) else "float32",
-            max_model_len=model.prompting.max_tokens,
-            tensor_parallel_size=settings.tensor_parallel,
-            enable_prefix_caching=True,
-            enable_lora=self._adapter is not None,
-            max_lora_rank=next((rank for rank in _RANKS if rank >= (model.adapter_rank or 0)), _RANKS[-1]),
-            generation_config="vllm",
-            enforce_eager=not on_gpu,
-        )
+        with unlaunched(own_gpu=on_gpu):
+            self._engine = LLM(
+                model=weights,
+                tokenizer=model.base,
+                dtype="bfloat16" if uses_bf16(settings.precision) else "float32",
+                max_model_len=model.prompting.max_tokens,
+                tensor_parallel_size=settings.tensor_parallel,
+                enable_prefix_caching=True,
+                enable_lora=self._adapter is not None,
+                max_lora_rank=next(
+                    (rank for rank in _RANKS if rank >= (model.adapter_rank or 0)), _RANKS[-1]
+                ),
+                generation_config="vllm",
+                speculative_config=dict(_SPECULATION) if settings.speculate else None,
+                enforce_eager=not on_gpu,
+            )
         # At exit, multiprocessing may wait for the engine's process before vLLM has told it to stop.
         Finalize(self, self._engine.llm_engine.engine_core.shutdown, exitpriority=0)
 

@@ -10,6 +10,7 @@ import lact
 from lact.answer.settings import AnswerSettings
 from lact.cli.shell import FLAT, GraphArgument, JsonFlag, given, launch, new_app
 from lact.graph.graph import Observed
+from lact.launch import is_first_process
 from lact.report.tables import print_scores
 
 
@@ -57,6 +58,8 @@ def evaluate(
         by_missing_links=by_missing_links,
         **given(settings),
     )
+    if not is_first_process():
+        return
     if as_json:
         print(json.dumps(scores))
     else:

@@ -8,9 +8,22 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 import lact
-from lact.cli.shell import FLAT, Config, GraphArgument, JsonFlag, Output, Overwrite, given, launch, new_app
+from lact.cli.shell import (
+    FLAT,
+    Config,
+    DryRun,
+    GraphArgument,
+    JsonFlag,
+    Output,
+    Overwrite,
+    given,
+    launch,
+    new_app,
+)
 from lact.graph.graph import Observed
+from lact.launch import is_first_process
 from lact.report.numbers import print_errors, print_prediction
+from lact.report.plans import print_plan
 from numeric.settings import NumericSettings
 
 RunArgument = Annotated[Path, Parameter(help="A run that `lact numeric train` wrote to.")]
@@ -128,10 +141,13 @@ def run_recipe(benchmark: str) -> None:
         paper: Paper = False,
         config: Config = None,
         overwrite: Overwrite = False,
+        dry_run: DryRun = False,
         settings: Settings = None,
     ) -> None:
-        from lact.train.hardware import is_first_process
-
+        if dry_run:
+            if is_first_process():
+                print_plan(lact.plan_numeric(graph, paper=paper, config=config, **given(settings)))
+            return
         options = {"method": "chainsformer"} | given(settings)
         lact.train_numeric(graph, output, paper=paper, config=config, overwrite=overwrite, **options)
         if is_first_process():

@@ -6,6 +6,7 @@ import os
 import shlex
 import sys
 from collections.abc import Mapping
+from contextlib import nullcontext
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -13,12 +14,14 @@ from typing import Annotated, Any, Literal
 from cyclopts import Parameter, validators
 
 import lact
-from lact.cli.shell import FLAT, Output, Overwrite, given, launch, new_app
+from lact.cli.shell import FLAT, DryRun, Output, Overwrite, given, launch, new_app
 from lact.corpus.settings import SMALL_MODEL
 from lact.corpus.tokens import context_length
 from lact.errors import LactError
+from lact.launch import is_first_process, unlaunched
 from lact.parallel import cores
 from lact.pipeline.configure import configure, read_config
+from lact.report.plans import print_plan
 from lact.train.settings import TrainSettings
 
 log = logging.getLogger(__name__)
@@ -27,10 +30,6 @@ CPU_OVERRIDES = f"--model {SMALL_MODEL} --lora --batch-size 8 --max-tokens 384 -
 GPU_OVERRIDES = f"--model {SMALL_MODEL} --lora --examples 150000 --per-type 1000"
 
 _POSITIVE = Parameter(validator=validators.Number(gte=1))
-_LAUNCHER_VARIABLES = (
-    *("RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE"),
-    *("GROUP_", "ROLE_", "MASTER_", "TORCHELASTIC_", "ACCELERATE_"),
-)
 
 
 def run_recipe(benchmark: str, paper: Mapping[str, Any]) -> None:
@@ -42,6 +41,7 @@ def run_recipe(benchmark: str, paper: Mapping[str, Any]) -> None:
         output: Output = Path("runs", benchmark),
         config: Path | None = None,
         overwrite: Overwrite = False,
+        dry_run: DryRun = False,
         score: bool = True,
         observed: Literal["train", "train+valid"] = "train+valid",
         per_type: Annotated[int | None, _POSITIVE] = None,
@@ -69,9 +69,11 @@ def run_recipe(benchmark: str, paper: Mapping[str, Any]) -> None:
         tensor_parallel
             GPUs that vLLM spreads the model over.
         """
-        from lact.train.hardware import is_first_process
-
         overrides = read_config(config) | given(settings)
+        if dry_run:
+            if is_first_process():
+                print_plan(lact.plan_training(graph, **{**paper, **overrides}))
+            return
         _check_feasible(configure(TrainSettings, {**paper, **overrides}).model, overrides)
         if backend == "vllm" and find_spec("vllm") is None:
             raise LactError("--backend vllm needs lact's vllm extra.")
@@ -82,12 +84,13 @@ def run_recipe(benchmark: str, paper: Mapping[str, Any]) -> None:
             *(["--per-type", str(per_type)] if per_type else []),
         ]
         lact.fine_tune(graph, output, overwrite=overwrite, **{**paper, **overrides})
-        if score and is_first_process():
+        if score and (is_first_process() or tensor_parallel == 1):
             if observed == "train+valid":
                 log.info(
                     "Inferring from train + valid, as the paper does. Published baselines use train alone."
                 )
-            _become_lact_eval(scoring)
+            with unlaunched(own_gpu=False) if tensor_parallel > 1 else nullcontext():
+                _become_lact_eval(scoring)
 
     changes = ", ".join(f"{name.replace('_', '-')} {value}" for name, value in paper.items())
     app = new_app(Path(sys.argv[0]).name, f"LACT on {benchmark}. In place of the defaults below: {changes}.")
@@ -117,10 +120,7 @@ def _check_feasible(model: str, overrides: Mapping[str, Any]) -> None:
 
 
 def _become_lact_eval(arguments: list[str]) -> None:
-    """A new process has the GPU's memory back, and none of the launcher's variables to mislead vLLM."""
+    """A new process has the GPU's memory back."""
     log.info("lact-eval %s", shlex.join(arguments))
     atexit._run_exitfuncs()  # Trackers upload what they hold.
-    environment = {
-        name: value for name, value in os.environ.items() if not name.startswith(_LAUNCHER_VARIABLES)
-    }
-    os.execve(sys.executable, [sys.executable, "-m", "lact.cli.evaluate", *arguments], environment)
+    os.execv(sys.executable, [sys.executable, "-m", "lact.cli.evaluate", *arguments])

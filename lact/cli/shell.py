@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import App, Parameter
 
 from lact.errors import LactError
+from lact.launch import is_first_process
 from lact.report.text import printable
 
 if TYPE_CHECKING:
@@ -22,6 +23,9 @@ Output = Annotated[Path, Parameter(name=["--output", "-o"])]
 JsonFlag = Annotated[bool, Parameter(name="--json", negative="", help="Print one JSON object.")]
 Overwrite = Annotated[bool, Parameter(negative="", help="Replace a model trained with other settings.")]
 Config = Annotated[Path | None, Parameter(help="A YAML file of settings. Options win over it.")]
+DryRun = Annotated[
+    bool, Parameter(negative="", help="Print the examples, tokens, steps and memory, and train nothing.")
+]
 FLAT = Parameter(name="*")
 
 
@@ -56,7 +60,7 @@ def launch(app: App, arguments: list[str] | None = None) -> None:
     logger.addHandler(handler := logging.StreamHandler())
     handler.setFormatter(_Printable())
     # Under a launcher, the first process speaks for all.
-    logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
+    logger.setLevel(logging.INFO if is_first_process() else logging.ERROR)
     logger.propagate = False
     try:
         app(arguments)

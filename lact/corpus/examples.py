@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from tqdm import tqdm
@@ -18,6 +19,7 @@ from lact.corpus.settings import CorpusSettings
 from lact.errors import LactError
 from lact.evidence.guesses import Guess, best_guesses
 from lact.graph.edges import Edges, among
+from lact.launch import local_size, share_out
 from lact.links.ranking import Ranker
 from lact.parallel import cores, map_in_order
 from lact.query.execute import compile_query, execute
@@ -93,11 +95,9 @@ def example_batches(writer: ExampleWriter, groups: Sequence[Queries]) -> Iterato
         for group in groups
         for start in range(0, len(group), _QUERIES_PER_TASK)
     ]
-    # The link model has threads of its own, which a forked worker must not inherit.
-    workers = 1 if writer.ranker else min(cores(), _MAX_WORKERS, total // (5 * _QUERIES_PER_TASK))
     kept = 0
     with tqdm(total=total, desc="corpus", unit=" examples", disable=None) as progress:
-        for rows in _run(writer, tasks, workers):
+        for rows in share_out(partial(_run, writer), tasks):
             fitting = [row for row in rows if row is not None]
             kept += len(fitting)
             progress.update(len(rows))
@@ -108,7 +108,10 @@ def example_batches(writer: ExampleWriter, groups: Sequence[Queries]) -> Iterato
     log.log(level, "Wrote %d examples; %d were lost to the token limit.", kept, total - kept)
 
 
-def _run(writer: ExampleWriter, tasks: list[Queries], workers: int) -> Iterator[list[Row | None]]:
+def _run(writer: ExampleWriter, tasks: Sequence[Queries]) -> Iterator[list[Row | None]]:
+    worth = sum(map(len, tasks)) // (5 * _QUERIES_PER_TASK)
+    # The link model has threads of its own, which a forked worker must not inherit.
+    workers = 1 if writer.ranker else min(cores() // local_size(), _MAX_WORKERS, worth)
     # The first task runs here, so that kernels are compiled once and not in every worker.
     yield from map(writer.rows, tasks if workers < 2 else tasks[:1])
     if workers >= 2:

@@ -82,7 +82,7 @@ class Prompter:
                 self._facts_text(leading(count), steps), question, predicted, likely
             )
 
-        count = len(evidence.facts)
+        count = min(len(evidence.facts), settings.max_facts or limit)
         if settings.over_limit == "fit":
             count, text = self._fit(render, count, room - repeated)
         elif count == limit or codec.count(text := render(count)) > room - repeated:

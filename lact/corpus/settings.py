@@ -48,6 +48,8 @@ class PromptSettings(BaseSettings):
     """Fit long evidence to the limit, or drop the example and score it 0 as the paper does."""
     context_facts: NonNegativeInt | None = None
     """The most triples of the entity or the relation added to a 1p prompt. By default all that fit."""
+    max_facts: PositiveInt | None = None
+    """The most retrieved facts in a prompt. By default all that fit."""
     fact_format: Literal["grouped", "triples"] = "grouped"
     """Group facts by relation and source, or write one (h, r, t) for each."""
 

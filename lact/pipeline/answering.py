@@ -3,25 +3,27 @@
 import json
 import logging
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from tqdm import tqdm
 
 from lact.answer.answerer import RANKED, Answerer
 from lact.answer.blend import Blend, fit_blend
 from lact.answer.explain import PREDICTED, Asked, result_of
 from lact.answer.model import Model, choose_model
-from lact.answer.predictions import write_predictions
+from lact.answer.predictions import prediction_lines, write_predictions
 from lact.answer.settings import AnswerSettings
 from lact.answer.speaker import Speaker
 from lact.errors import LactError
 from lact.graph.graph import THROUGH, Observed, splits_in
 from lact.graph.load import GraphSource, find_run, load_graph
+from lact.launch import led_by_first, share_out
 from lact.links.trials import sample_trials
 from lact.pipeline.asking import check_top
 from lact.pipeline.configure import configure, within_context
@@ -38,6 +40,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _BLEND_FILE = "blend.json"
+_QUERIES_PER_CHUNK = 64
 # The settings that change a model's opinion, whichever back end runs it.
 _OPINION = {"candidates", "prefill", "real_names"}
 
@@ -52,11 +55,14 @@ class Oracle:
         self._link_inputs = self.run.inputs("links") if self.run else None
         self._numeric_inputs = self.run.inputs("numeric") if self.run else None
         self.model = self._find_model()
-        self._speaker = Speaker(self.model, self.settings) if self.model else None
         if self.model and self.settings.use == "language" and not self.model.prompting.guess_count:
             self._link_inputs = None
-        self._blends = bool(self.model and self._link_inputs and self.settings.use == "both")
+        self._blends = bool(self.model and self._link_inputs and self.settings.use in ("auto", "both"))
         self.blend = self._stored_blend()
+        if self._is_idle():
+            log.info("Validation gave the language model no weight, so the link model answers alone.")
+            self.model, self.blend, self._blends = None, None, False
+        self._speaker = self._new_speaker()
         self._answerers: dict[Observed, Answerer] = {}
 
     @property
@@ -109,15 +115,38 @@ class Oracle:
             result_of(asked, outcome, answerer)
 
     def restart_backend(self) -> None:
-        self._speaker = Speaker(self.model, self.settings) if self.model else None
+        self._speaker = self._new_speaker()
         self._answerers.clear()
 
     def write(self, cases: list[Case], output: Path, observed: Observed, top: int) -> None:
         """Write a predictions file, continuing an interrupted one."""
         check_top(top)
         key, seen = self.key(cases, observed, top), self.seen(observed, cases)
-        with redirect_stdout(sys.stderr):
-            write_predictions(output, key, self.answerer(observed), cases, self.graph.entities.ids, seen, top)
+
+        def lines(remaining: Sequence[Case]) -> Iterator[list[str]]:
+            # The chunks are the same for any number of processes, and so is the rounding within them.
+            size = self._speaker.backend.chunk_size if self._speaker else _QUERIES_PER_CHUNK
+            chunks = [remaining[start : start + size] for start in range(0, len(remaining), size)]
+            return share_out(partial(self._lines, observed, seen, top), chunks)
+
+        write_predictions(output, key, cases, lines)
+
+    def _lines(
+        self, observed: Observed, seen: Observed, top: int, chunks: Sequence[Sequence[Case]]
+    ) -> Iterator[list[str]]:
+        ids = np.array(self.graph.entities.ids, dtype=object)
+        for cases in chunks:
+            with redirect_stdout(sys.stderr):
+                lines = prediction_lines(self.answerer(observed), cases, ids, seen, top)
+            yield lines
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Another process of the launch loads the models for itself."""
+        unloaded: dict[str, Any] = {"_answerers": {}, "_speaker": self._new_speaker()}
+        return {name: value for name, value in vars(self).items() if name != "_links"} | unloaded
+
+    def _new_speaker(self) -> Speaker | None:
+        return Speaker(self.model, self.settings) if self.model else None
 
     def key(self, cases: list[Case], observed: Observed, top: int) -> str:
         """Changes with anything that could change the predictions."""
@@ -186,6 +215,17 @@ class Oracle:
         inputs = self.model.identity() | self.settings.model_dump(include={"served_model", *_OPINION})
         return f"blends/{key_of(inputs | {'links': self._link_inputs})}"
 
+    def _is_idle(self) -> bool:
+        """Whether validation gave the language model no weight, and nobody asked for it."""
+        if (
+            not self.run
+            or self.blend != Blend()
+            or self.settings.use != "auto"
+            or self.settings.names_a_model
+        ):
+            return False
+        return self.run.inputs(self._blend_stage) is not None
+
     def _stored_blend(self) -> Blend | None:
         """A model that validation has not weighed gets no weight."""
         if not (self.run and self._blends):
@@ -215,18 +255,17 @@ class Oracle:
 
     def _find_model(self) -> Model | None:
         settings = self.settings
-        names_one = bool(settings.model or settings.server or settings.backend != "auto")
         if settings.use == "links":
             if not self._link_inputs:
                 raise LactError("--use links needs a run with a link model. Make one with `lact fit`.")
-            if names_one:
+            if settings.names_a_model:
                 raise LactError(
                     "With --use links no language model answers, so it makes no sense to name one."
                 )
             return None
         model = choose_model(self.run, settings.model)
         if model is None:
-            if names_one or settings.use == "language":
+            if settings.names_a_model or settings.use == "language":
                 raise LactError("There is no model to answer with. Name a trained run, or pass --model.")
             if self.run and any(stage.endswith("checkpoints") for stage in trained_stages(self.run)):
                 log.warning("%s has unfinished training, which does not answer yet.", self.run.folder)
@@ -260,6 +299,7 @@ def _any_conditions(cases: Sequence[Case]) -> bool:
     return any(has_conditions(case.query) for case in cases)
 
 
+@led_by_first
 def answer_queries(
     graph: GraphSource,
     queries: str | Path,

@@ -18,6 +18,7 @@ from lact.corpus.tokens import Codec
 from lact.errors import LactError
 from lact.graph.graph import Graph, Observed, Split, splits_in
 from lact.graph.load import GraphSource, find_run, load_graph
+from lact.launch import led_by_first
 from lact.pipeline.configure import configure, within_context
 from lact.pipeline.queries import benchmark_cases
 from lact.query.cases import Case, read_cases
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
+@led_by_first
 def build_corpus(
     graph: GraphSource,
     output: str | Path,

@@ -9,6 +9,7 @@ import numpy as np
 from lact.errors import LactError
 from lact.graph.graph import Graph
 from lact.graph.load import GraphSource, load_graph
+from lact.launch import is_first_process
 from lact.pipeline.configure import configure, read_config
 from lact.pipeline.stages import CHECKPOINTS, graph_inputs, prepare_stage
 from lact.store.atomic import remove
@@ -16,7 +17,6 @@ from lact.store.lines import write_rows
 from lact.store.precision import uses_bf16
 from lact.store.run import Inputs, Run
 from lact.train.hardware import (
-    is_first_process,
     launcher_shards,
     leave_process_group,
     wait_for_everyone,
@@ -52,10 +52,7 @@ def train_numeric(
     `options` are those of `NumericSettings`. They win over the file `config`, and that over the paper's
     settings, if `paper` asks for them. Under a launcher, every process calls this.
     """
-    given = (PAPER if paper else {}) | read_config(config) | options
-    settings = configure(NumericSettings, (BOOSTED if given.get("method") != "chainsformer" else {}) | given)
-    if settings.method == "boosted" and (idle := sorted(given.keys() - BoostedSettings.model_fields.keys())):
-        log.warning("Only --method chainsformer and stacked use these settings: %s.", ", ".join(idle))
+    settings = _settings(paper, config, options)
     loaded, run = load_graph(graph), Run(Path(output))
     _check_trainable(loaded, settings)
     inputs = settings.model_dump() | graph_inputs(loaded)
@@ -75,6 +72,25 @@ def train_numeric(
             _train(run, training)
     leave_process_group()
     return run.folder
+
+
+def plan_numeric(
+    graph: GraphSource, *, paper: bool = False, config: str | Path | None = None, **options: Any
+) -> dict[str, Any]:
+    """The examples, tokens, steps and memory of ChainsFormer with the options of `train_numeric`."""
+    from numeric.budget import training_plan
+
+    settings, loaded = _settings(paper, config, {"method": "chainsformer"} | options), load_graph(graph)
+    _check_trainable(loaded, settings)
+    return training_plan(loaded, settings)
+
+
+def _settings(paper: bool, config: str | Path | None, options: dict[str, Any]) -> NumericSettings:
+    given = (PAPER if paper else {}) | read_config(config) | options
+    settings = configure(NumericSettings, (BOOSTED if given.get("method") != "chainsformer" else {}) | given)
+    if settings.method == "boosted" and (idle := sorted(given.keys() - BoostedSettings.model_fields.keys())):
+        log.warning("Only --method chainsformer and stacked use these settings: %s.", ", ".join(idle))
+    return settings
 
 
 def _check_trainable(graph: Graph, settings: NumericSettings) -> None:

@@ -15,6 +15,7 @@ from lact.answer.predictions import read_predictions
 from lact.errors import LactError
 from lact.graph.graph import THROUGH, Graph, Observed, Split, check_split, splits_in
 from lact.graph.load import GraphSource, find_run, load_graph
+from lact.launch import led_by_first
 from lact.metrics import AVERAGES, Scoreboard
 from lact.pipeline.answering import Oracle
 from lact.pipeline.queries import benchmark_cases, capped
@@ -29,6 +30,7 @@ log = logging.getLogger(__name__)
 _MOST_LINKS = 3
 
 
+@led_by_first
 def evaluate(
     graph: GraphSource,
     *,
@@ -47,6 +49,8 @@ def evaluate(
     """
     if predictions and options:
         raise LactError(f"With --predictions no model answers, so {', '.join(options)} would have no effect.")
+    if options.get("use", "auto") == "auto":
+        options["use"] = "both"  # A language model that has no weight is scored all the same.
     oracle = None if predictions else Oracle(graph, **options)
     run, graph = find_run(graph), oracle.graph if oracle else load_graph(graph)
     if queries:

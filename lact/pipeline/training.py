@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from contextlib import redirect_stdout
+from contextlib import ExitStack, redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -13,8 +13,8 @@ from lact.corpus.settings import CorpusSettings
 from lact.corpus.templates import Templates
 from lact.corpus.tokens import Codec
 from lact.errors import LactError
-from lact.graph.graph import Graph
 from lact.graph.load import GraphSource, find_run, load_graph
+from lact.launch import is_first_process, led_by_first
 from lact.links.stored import StoredLinks
 from lact.pipeline.answering import Oracle
 from lact.pipeline.configure import configure, read_config, within_context
@@ -23,9 +23,9 @@ from lact.pipeline.fitting import ensure_links, links_for
 from lact.pipeline.stages import graph_inputs, prepare_stage
 from lact.query.cases import Case, read_cases
 from lact.store.atomic import remove
-from lact.store.run import Run, key_of
+from lact.store.run import Inputs, Run, key_of
 from lact.train.curriculum import examples_needed
-from lact.train.hardware import is_first_process, leave_process_group, wait_for_everyone
+from lact.train.hardware import leave_process_group
 from lact.train.settings import OPERATIONAL, TrainSettings
 from lact.train.tune import Tuning, save_result
 
@@ -48,13 +48,9 @@ def fine_tune(
     """
     settings = configure(TrainSettings, read_config(config) | options)
     run = Run(Path(output))
-    # The other processes need only the corpus.
-    loaded = load_graph(graph) if is_first_process() else None
     base = Model.find(settings.model)
     if base.adapter_rank:
         raise LactError(f"{settings.model} is an adapter. Start from a model that has all its weights.")
-    if loaded and (split := base.held_out_seen(loaded)):
-        raise LactError(f"{settings.model} has seen this graph's {split} triples. Start from another model.")
     name = str(Path(base.name).resolve()) if Path(base.name).is_dir() else base.name
     if Path(name).is_relative_to(run.folder.resolve()):
         raise LactError("A run cannot be trained from its own model. Name another folder with -o.")
@@ -63,14 +59,11 @@ def fine_tune(
     with redirect_stdout(sys.stderr):
         codec = Codec(name)
         tuning = Tuning(settings, run.path("checkpoints"))
-        if loaded is None:
-            _follow(run, tuning, codec)
-        else:
-            cases = read_cases(Path(queries), loaded) if isinstance(queries, str | Path) else queries
-            with Run.create(run.folder).locked():
-                _lead(run, tuning, codec, loaded, find_run(graph), cases, settings, overwrite)
+        with ExitStack() as held:
+            if inputs := _prepare(run, held, graph, queries, settings, codec, tuning.shards, overwrite):
+                _train(run, tuning, codec, inputs)
         leave_process_group()
-    if loaded and run.inputs("links"):
+    if is_first_process() and run.inputs("links"):
         tuning.release()
         Oracle(run.folder, backend="transformers", precision=settings.precision).fit_blend(
             settings.blend_queries
@@ -78,17 +71,27 @@ def fine_tune(
     return run.folder
 
 
-def _lead(
+@led_by_first
+def _prepare(
     run: Run,
-    tuning: Tuning,
-    codec: Codec,
-    graph: Graph,
-    source: Run | None,
-    cases: list[Case] | None,
+    held: ExitStack,
+    given: GraphSource,
+    queries: str | Path | list[Case] | None,
     settings: TrainSettings,
+    codec: Codec,
+    shards: int,
     overwrite: bool,
-) -> None:
-    if held_out := {case.split for case in cases or ()} - {None, "train"}:
+) -> Inputs | None:
+    """Lock the run for as long as `held`, and give it its graph, link model and corpus.
+
+    Returns the model's inputs, unless the run has that model already.
+    """
+    graph, source = load_graph(given), find_run(given)
+    if split := Model.find(settings.model).held_out_seen(graph):
+        raise LactError(f"{settings.model} has seen this graph's {split} triples. Start from another model.")
+    cases = read_cases(Path(queries), graph) if isinstance(queries, str | Path) else queries or []
+    held.enter_context(Run.create(run.folder).locked())
+    if held_out := {case.split for case in cases} - {None, "train"}:
         raise LactError(f"A model may not be trained on {held_out.pop()} queries. Sample with --split train.")
     if cases:
         settings = settings.model_copy(update={"examples": len(cases)})
@@ -104,13 +107,12 @@ def _lead(
         "queries": key_of({"texts": [case.text for case in cases]}) if cases else list(counts.values()),
     }
     inputs = settings.model_dump(exclude=set(OPERATIONAL)) | corpus_inputs
-    progress = inputs | {"shards": tuning.shards}
+    progress = inputs | {"shards": shards}
 
     if run.has("model", inputs):
         log.info("%s already holds this model.", run.folder)
         remove(run.path("checkpoints"))
-        wait_for_everyone()
-        return
+        return None
     prepare_stage(
         run, "model", graph, inputs, progress, overwrite=overwrite, along=["links"] if link_inputs else []
     )
@@ -120,18 +122,17 @@ def _lead(
         links = StoredLinks(run.path("links"), graph) if link_inputs else None
         with run.writing("corpus", corpus_inputs) as folder:
             write_dataset(folder, training_examples(graph, links, cases, settings, counts, templates, codec))
-    wait_for_everyone()
+    return inputs
 
+
+def _train(run: Run, tuning: Tuning, codec: Codec, inputs: Inputs) -> None:
+    if run.inputs("corpus") is None:
+        raise LactError(f"This process cannot see {run.folder}. Put the run on a disk that all nodes share.")
     trainer = tuning.train(read_dataset(run.path("corpus")), codec)
+    if not is_first_process():
+        save_result(trainer, run.path("checkpoints"))
+        return
     with run.writing("model", inputs) as folder:
         save_result(trainer, folder)
     remove(run.path("checkpoints"))
     log.info("Saved the model in %s.", run.path("model"))
-
-
-def _follow(run: Run, tuning: Tuning, codec: Codec) -> None:
-    wait_for_everyone()
-    if run.inputs("checkpoints") is not None:
-        save_result(tuning.train(read_dataset(run.path("corpus")), codec), run.path("checkpoints"))
-    elif run.inputs("model") is None:
-        raise LactError(f"This process cannot see {run.folder}. Put the run on a disk that all nodes share.")

@@ -62,3 +62,14 @@ def training_order(difficulties: NDArray[np.integer], settings: TrainSettings) -
         stages.append(rows[np.argsort(moments, kind="stable")])
     order = np.stack(stages)
     return random.permutation(order.ravel()).reshape(order.shape) if settings.order == "shuffled" else order
+
+
+def even_passes(steps: Counts, lengths: NDArray[np.integer], passes: int) -> Counts:
+    """Each step's rows (steps, batch), dealt so that its passes (steps, passes, rows) are about equally long.
+
+    Processes that share a step wait for the one with the longest pass.
+    """
+    by_length = np.take_along_axis(steps, np.argsort(lengths[steps], axis=1, kind="stable"), axis=1)
+    rounds = by_length.reshape(len(steps), -1, passes)
+    rounds[:, 1::2] = rounds[:, 1::2, ::-1]
+    return rounds.transpose(0, 2, 1)

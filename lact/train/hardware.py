@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from lact.errors import LactError
+from lact.launch import world_size
 from lact.train.settings import TrainSettings
 
 ZERO3: dict[str, Any] = {
@@ -23,14 +24,6 @@ ZERO3: dict[str, Any] = {
     "train_batch_size": "auto",
     "train_micro_batch_size_per_gpu": "auto",
 }
-
-
-def world_size() -> int:
-    return int(os.environ.get("WORLD_SIZE", "1"))
-
-
-def is_first_process() -> bool:
-    return os.environ.get("RANK", "0") == "0"
 
 
 def wait_for_everyone() -> None:

@@ -1,5 +1,6 @@
 """Batches without padding: examples lie end to end in one row, and each attends to itself alone."""
 
+import inspect
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,8 @@ from lact.corpus.tokens import Codec
 
 IGNORED = -100
 PACKED_ATTENTION = "lact_packed"
+# The CPU's kernel skips future keys only 512 at a time, so shorter texts are given to it in blocks.
+BLOCK, _MOST_BLOCKS = 128, 8
 
 
 @dataclass(frozen=True)
@@ -52,14 +55,29 @@ def packed_attention(
 
     A block-diagonal mask would cost the square of the whole row, and would rule out the flash kernel.
     """
+    on_cpu = value.device.type == "cpu"
     # The CPU's attention kernel is several times quicker in fp32 than in bf16.
-    dtype = torch.float32 if value.device.type == "cpu" else value.dtype
+    dtype = torch.float32 if on_cpu else value.dtype
     examples = zip(
         *(each.to(dtype).split(example_lengths, dim=2) for each in (query, key, value)), strict=True
     )
+    outputs = []
     with torch.autocast("cpu", enabled=False):
-        outputs = [sdpa_attention_forward(module, *example, None, **options)[0] for example in examples]
+        for queries, keys, values in examples:
+            if not on_cpu or queries.shape[2] > _MOST_BLOCKS * BLOCK:
+                outputs.append(sdpa_attention_forward(module, queries, keys, values, None, **options)[0])
+                continue
+            end = 0
+            for block in queries.split(BLOCK, dim=2):
+                end += block.shape[2]
+                past = keys[:, :, :end], values[:, :, :end], future_mask(block.shape[2], end)
+                outputs.append(sdpa_attention_forward(module, block, *past, **options)[0])
     return torch.cat(outputs, dim=1).to(value.dtype), None
+
+
+def future_mask(queries: int, keys: int) -> torch.Tensor:
+    """Added to the scores of the last tokens, it hides from each the keys after it."""
+    return torch.full((queries, keys), -torch.inf).triu_(keys - queries + 1)
 
 
 AttentionInterface.register(PACKED_ATTENTION, packed_attention)
@@ -76,3 +94,7 @@ def can_pack(model: Any, max_tokens: int) -> bool:
         and layers <= {"full_attention", "sliding_attention"}
         and (getattr(config, "sliding_window", None) or max_tokens) >= max_tokens
     )
+
+
+def selects_logits(model: Any) -> bool:
+    return "logits_to_keep" in inspect.signature(model.forward).parameters

@@ -1,6 +1,5 @@
 """TRL's trainer, with logits only where there is a loss, and losses by stage and difficulty."""
 
-import inspect
 import logging
 import math
 import time
@@ -16,7 +15,7 @@ from lact.errors import LactError
 from lact.query.decompose import DIFFICULTIES
 from lact.store.atomic import remove
 from lact.train.hardware import wait_for_everyone
-from lact.train.packing import IGNORED, PACKED_ATTENTION
+from lact.train.packing import IGNORED, PACKED_ATTENTION, selects_logits
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +24,7 @@ _WHOLE = "whole"
 
 class CurriculumTrainer(SFTTrainer):
     def __init__(self, *, model: Any, steps_per_stage: int, **arguments: Any) -> None:
-        self._selects_logits = "logits_to_keep" in inspect.signature(model.forward).parameters
+        self._selects_logits = selects_logits(model)
         self._packed = model.config._attn_implementation == PACKED_ATTENTION
         super().__init__(model=model, **arguments)
         # `compute_loss` divides by the completion tokens of the whole step.

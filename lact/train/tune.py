@@ -5,33 +5,36 @@ import logging
 import os
 from copy import deepcopy
 from pathlib import Path
-from typing import Any
 
+import numpy as np
 import torch
 from datasets import Dataset
 from peft import LoraConfig
-from transformers import AutoConfig, AutoModelForCausalLM
+from pyarrow.compute import binary_length
+from transformers import AutoModelForCausalLM
 from transformers.integrations import get_available_reporting_integrations
 from transformers.integrations.deepspeed import unset_hf_deepspeed_config
+from transformers.trainer_utils import SaveStrategy
 from trl import SFTConfig
 
 from lact.corpus.tokens import Codec, load_pretrained
 from lact.errors import LactError
+from lact.launch import world_size
 from lact.store.lines import write_rows
+from lact.store.memory import recycling
 from lact.store.precision import uses_bf16
-from lact.train.curriculum import training_order
-from lact.train.hardware import world_size, zero3_config
+from lact.train.budget import examples_per_pass, recomputes
+from lact.train.curriculum import even_passes, training_order
+from lact.train.hardware import launcher_shards, zero3_config
+from lact.train.lora import fuse_adapters
 from lact.train.packing import PACKED_ATTENTION, Packer, can_pack
 from lact.train.settings import TrainSettings
+from lact.train.skeleton import skeleton_of
 from lact.train.trainer import CurriculumTrainer, last_checkpoint
 
 log = logging.getLogger(__name__)
 
-_TOKENS_PER_PASS = 8192
-_LARGE_MODEL = 10**9
 _USERS_TENSORBOARD = os.environ.get("TENSORBOARD_LOGGING_DIR")
-# The other processes wait while the first builds the corpus.
-_WAIT_SECONDS = 12 * 3600
 
 
 class Tuning:
@@ -39,7 +42,7 @@ class Tuning:
 
     def __init__(self, settings: TrainSettings, checkpoints: Path) -> None:
         self._settings = settings
-        skeleton = _skeleton(settings.model)
+        skeleton = skeleton_of(settings.model)
         self._packed = can_pack(skeleton, settings.max_tokens)
         micro_batch_size = _micro_batch_size(settings, self._packed)
         sharding = zero3_config(settings)
@@ -53,16 +56,12 @@ class Tuning:
         os.environ["TENSORBOARD_LOGGING_DIR"] = _USERS_TENSORBOARD or str(checkpoints.parent / "tensorboard")
         trackers = [name for name in settings.report_to if name != "none"]
         _check_trackers(trackers)
-        recompute = settings.gradient_checkpointing
-        if recompute is None:
-            recompute = skeleton.num_parameters() >= _LARGE_MODEL
         try:
             self._arguments = SFTConfig(
                 output_dir=str(checkpoints),
                 use_cpu=not on_gpu,
                 bf16=uses_bf16(settings.precision),
                 deepspeed=deepcopy(sharding),
-                ddp_timeout=_WAIT_SECONDS,
                 run_name=checkpoints.resolve().parent.name,
                 seed=settings.seed,
                 num_train_epochs=1,
@@ -70,7 +69,7 @@ class Tuning:
                 warmup_steps=settings.warmup,
                 per_device_train_batch_size=micro_batch_size,
                 gradient_accumulation_steps=settings.batch_size // (world_size() * micro_batch_size),
-                gradient_checkpointing=recompute,
+                gradient_checkpointing=recomputes(settings, skeleton),
                 train_sampling_strategy="sequential",
                 dataset_kwargs={"skip_prepare_dataset": True},
                 remove_unused_columns=False,
@@ -92,12 +91,19 @@ class Tuning:
         """Into how many parts DeepSpeed cuts a checkpoint; 0 without it."""
         return world_size() if self._arguments.deepspeed_plugin else 0
 
-    def train(self, corpus: Dataset, codec: Codec) -> CurriculumTrainer:
+    def train(self, corpus: Dataset, codec: Codec, *, checkpoints: bool = True) -> CurriculumTrainer:
         """Train from the last whole checkpoint, if there is one, to the end."""
         settings, arguments = self._settings, self._arguments
         order = training_order(corpus.data["difficulty"].to_numpy(), settings)
         steps = order.size // settings.batch_size
+        lengths = np.sum(
+            [binary_length(corpus.data[part]).to_numpy() for part in ("prompt", "completion")], 0
+        )
+        rows = even_passes(
+            order.reshape(steps, -1), lengths, settings.batch_size // arguments.per_device_train_batch_size
+        )
         arguments.save_steps = settings.checkpoint_steps or min(max(steps // 20, 10), 500)
+        arguments.save_strategy = SaveStrategy.STEPS if checkpoints else SaveStrategy.NO
         # Trained weights need fp32, where a small update is not rounded away. DeepSpeed keeps such a copy.
         half = arguments.bf16 and (settings.lora or self.shards)
         model = load_pretrained(
@@ -107,32 +113,34 @@ class Tuning:
             attn_implementation=PACKED_ATTENTION if self._packed else None,
         )
         model.generation_config.eos_token_id = codec.stop_tokens
-        adapter = LoraConfig(
-            task_type="CAUSAL_LM",
-            r=settings.lora_rank,
-            lora_alpha=2 * settings.lora_rank,
-            target_modules="all-linear",
-        )
         trainer = CurriculumTrainer(
             model=model,
             args=arguments,
-            train_dataset=corpus.select(order.ravel(), keep_in_memory=True),
+            train_dataset=corpus.select(rows.ravel(), keep_in_memory=True),
             data_collator=Packer(codec),
             processing_class=deepcopy(codec.tokenizer),
-            peft_config=adapter if settings.lora else None,
+            peft_config=adapter_config(settings) if settings.lora else None,
             steps_per_stage=steps // len(order),
         )
         checkpoint = last_checkpoint(Path(arguments.output_dir))
         log.info("Training for %d steps on %d examples.", steps, order.size)
         if checkpoint:
             log.info("Continuing from %s.", checkpoint)
-        trainer.train(resume_from_checkpoint=checkpoint)
+        if not (self.shards or launcher_shards()):
+            fuse_adapters(trainer.model)
+        with recycling():
+            trainer.train(resume_from_checkpoint=checkpoint)
         return trainer
 
     def release(self) -> None:
         """Let this process load a model by itself: the trainer's leaves the GPU, and nothing is sharded."""
         unset_hf_deepspeed_config()
         gc.collect()
+
+
+def adapter_config(settings: TrainSettings) -> LoraConfig:
+    rank = settings.lora_rank
+    return LoraConfig(task_type="CAUSAL_LM", r=rank, lora_alpha=2 * rank, target_modules="all-linear")
 
 
 def save_result(trainer: CurriculumTrainer, folder: Path) -> None:
@@ -152,16 +160,6 @@ def _check_trackers(names: list[str]) -> None:
         )
 
 
-def _skeleton(name: str) -> Any:
-    """The model without its weights."""
-    config = load_pretrained(AutoConfig, name)
-    try:
-        with torch.device("meta"):
-            return AutoModelForCausalLM.from_config(config)
-    except ValueError:
-        raise LactError(f"{name} is not a causal language model.") from None
-
-
 def _micro_batch_size(settings: TrainSettings, packed: bool) -> int:
     per_process, rest = divmod(settings.batch_size, world_size())
     if rest or per_process % (settings.micro_batch_size or 1):
@@ -169,5 +167,4 @@ def _micro_batch_size(settings: TrainSettings, packed: bool) -> int:
             f"The batch size {settings.batch_size} must be a multiple of the number of processes "
             f"({world_size()}) times the micro-batch size ({settings.micro_batch_size or 1})."
         )
-    most = (settings.micro_batch_size or max(_TOKENS_PER_PASS // settings.max_tokens, 1)) if packed else 1
-    return max(size for size in range(1, most + 1) if per_process % size == 0)
+    return examples_per_pass(settings, world_size(), packed=packed)

@@ -1,5 +1,6 @@
 import pytest
 import torch
+from transformers import AutoModelForCausalLM
 
 import lact
 from lact.answer.backend import Choice
@@ -42,6 +43,10 @@ def test_batching_changes_no_answer(answer, adapter_run):
     assert answer(adapter_run, batch_size=1, precision="fp32") == answer(adapter_run, precision="fp32")
 
 
+def test_speculation_changes_no_answer(answer, tuned_run):
+    assert answer(tuned_run, speculate=False, precision="fp32") == answer(tuned_run, precision="fp32")
+
+
 def test_a_prefilled_opening_gives_the_answers_of_a_written_one(answer, adapter_run):
     written, given = (answer(adapter_run, precision="fp32", prefill=prefill) for prefill in (False, True))
     whole = [
@@ -57,18 +62,22 @@ def test_decoding_can_be_held_to_real_names(answer, graph_folder, tiny_model):
     assert any(row["generated"] for row in rows) and not any(row["invented"] for row in rows)
 
 
-def test_scoring_against_one_cached_prompt_equals_scoring_each_whole_text(tuned_run):
+@pytest.mark.parametrize("padded", [False, True])
+def test_scoring_against_one_cached_prompt_equals_scoring_each_whole_text(tuned_run, padded):
     model = Model.find(str(tuned_run))
-    backend = TransformersBackend(model, Codec(model.name), AnswerSettings(precision="fp32"))
+    backend = TransformersBackend(
+        model, Codec(model.name), AnswerSettings(precision="fp32", real_names=padded)
+    )
+    plain = AutoModelForCausalLM.from_pretrained(model.name)
     context, options = [0, 50, 60, 70], [[80], [81, 82, 83], [81, 90]]
     for option, score in zip(options, backend.score([Choice(context, options)])[0], strict=True):
         labels = torch.tensor([[-100] * len(context) + option])
-        loss = backend._model(torch.tensor([context + option]), labels=labels).loss
+        loss = plain(torch.tensor([context + option]), labels=labels).loss
         assert score == pytest.approx(-loss.item() * len(option), abs=1e-4)
 
 
 def test_an_interrupted_run_continues(answer, tuned_run, tmp_path, monkeypatch):
-    options = {"batch_size": 2, "precision": "fp32"}
+    options = {"batch_size": 16, "precision": "fp32"}
     expected = answer(tuned_run, **options)
     (tmp_path / "p.jsonl").unlink()
     generate, asked = TransformersBackend.generate, []

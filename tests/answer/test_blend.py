@@ -12,12 +12,7 @@ def test_an_opinion_moves_predicted_answers_alone():
     links, known = Ranking(np.array([7, 1, 2, 3]), np.array([1, 0.5, 0.2, 0.1])), np.array([7])
     opinion = Opinion(np.array([3, 9]), np.array([1, 2]), np.array([-5.0, -1.0]))
     unchanged = Blend().apply(links, known, opinion)
-    assert unchanged.entities.tolist() == [7, 1, 2, 3, 9] and unchanged.scores[:4].tolist() == [
-        1,
-        0.5,
-        0.2,
-        0.1,
-    ]
+    assert unchanged is links
     assert Blend(listed=3).apply(links, known, opinion).entities.tolist() == [7, 3, 1, 2, 9]
     entities, scores = Blend(likelihood=1).apply(links, known, opinion)
     assert entities.tolist() == [7, 2, 1, 3, 9] and scores[0] == 1

@@ -120,3 +120,13 @@ def test_held_out_facts_cannot_be_asked_into_a_corpus(corpus, graph, split, obse
 def test_a_folder_of_other_files_is_not_replaced(graph_folder, tiny_model):
     with pytest.raises(lact.LactError, match="holds other files"):
         lact.build_corpus(graph_folder, graph_folder, model=tiny_model)
+
+
+def test_a_limit_on_facts_gives_both_formats_the_same_completions(graph, tiny_model, tmp_path):
+    rows = {}
+    for format_ in ("grouped", "triples"):
+        options = {"examples": 60, "max_facts": 5, "fact_format": format_, "model": tiny_model}
+        lact.build_corpus(graph, tmp_path / "c.jsonl", **options)
+        rows[format_] = read_jsonl(tmp_path / "c.jsonl")
+    assert max(row["prompt"].count("\n(") for row in rows["triples"]) == 5
+    assert [row["completion"] for row in rows["grouped"]] == [row["completion"] for row in rows["triples"]]

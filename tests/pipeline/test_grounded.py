@@ -149,3 +149,9 @@ def test_overwriting_with_another_graph_replaces_the_link_model_too(grounded_run
     lact.fine_tune(smaller, run, overwrite=True, **options)
     assert len(load_file(run / "links/model.safetensors")["entities"]) == len(smaller.entities)
     assert lact.ask(run, 'in("town0")')["answers"][0]["id"] == "country0"
+
+
+def test_a_model_without_weight_is_not_loaded_unless_asked_for(grounded_run):
+    lazy, both = lact.Oracle(grounded_run), lact.Oracle(grounded_run, use="both")
+    assert (lazy.models, both.models) == (["link model"], ["link model", "language model"])
+    assert lazy.ask('^likes("hobby1")')["answers"] == both.ask('^likes("hobby1")')["answers"]

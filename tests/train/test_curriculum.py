@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lact import LactError
-from lact.train.curriculum import examples_needed, training_order
+from lact.train.curriculum import even_passes, examples_needed, training_order
 from lact.train.settings import TrainSettings
 
 
@@ -51,3 +51,11 @@ def test_shuffled_mode_has_the_same_examples_and_no_stages():
     )
     assert sorted(staged.ravel()) == sorted(shuffled.ravel())
     assert all(280 < count < 390 for stage in shuffled for count in counts(levels[stage]))
+
+
+def test_a_steps_examples_are_dealt_into_passes_of_like_length():
+    lengths = np.random.default_rng(0).integers(100, 4000, 512)
+    steps = np.arange(512).reshape(4, 128)
+    passes = even_passes(steps, lengths, 64)
+    assert (np.sort(passes.reshape(4, -1)) == steps).all()
+    assert lengths[passes].sum(2).max() < 1.15 * lengths[passes].sum(2).mean()

@@ -136,11 +136,20 @@ def test_a_sharded_grounded_run_ends_with_its_blend(linked_run, tiny_model, tmp_
 
 
 @pytest.mark.deepspeed
-def test_two_nodes_match_one_process(launch, reference, tmp_path):
-    nodes = accelerate_launch("--config_file", ROOT / "accelerate_config.yaml", "--mixed_precision", "no")
-    nodes += ["--num_machines", 2, "--num_processes", 2, "--same_network", "--rdzv_backend", "static"]
-    with ThreadPoolExecutor(2) as pool:
-        list(pool.map(lambda rank: launch([*nodes, "--machine_rank", rank], {}), range(2)))
+def test_two_nodes_match_one_process_after_one_is_killed(launch, reference, tmp_path):
+    def on_two_nodes(kill_at):
+        nodes = accelerate_launch("--config_file", ROOT / "accelerate_config.yaml", "--mixed_precision", "no")
+        nodes += ["--num_machines", 2, "--num_processes", 2, "--same_network", "--rdzv_backend", "static"]
+
+        def node(rank):
+            variables = {"KILL_AT_PASS": kill_at if rank else ""}
+            return launch([*nodes, "--machine_rank", rank], {}, check=not kill_at, **variables)
+
+        with ThreadPoolExecutor(2) as pool:
+            return list(pool.map(node, range(2)))
+
+    assert all(node.returncode for node in on_two_nodes("8"))
+    assert "checkpoint-6" in on_two_nodes("")[0].stderr
     assert_same_training(tmp_path / "run", reference[True], 1e-4)
 
 

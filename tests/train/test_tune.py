@@ -9,20 +9,7 @@ from transformers import AutoModelForCausalLM
 
 import lact
 from lact.train.packing import can_pack
-from tests.support import TINY_TRAINING, read_jsonl
-
-SIZES = {"hidden_size": 32, "num_hidden_layers": 2, "bos_token_id": 0, "eos_token_id": 1}
-ATTENTION = SIZES | {"num_attention_heads": 2, "num_key_value_heads": 2, "intermediate_size": 32}
-ARCHITECTURES = {
-    "Llama": (ATTENTION, True),
-    "GPT2": (SIZES | {"n_head": 2, "resid_pdrop": 0.0, "embd_pdrop": 0.0, "attn_pdrop": 0.0}, True),
-    "Mistral": (ATTENTION | {"sliding_window": 16}, False),
-    "Qwen3": (ATTENTION | {"head_dim": 16}, True),
-    "Gemma2": (ATTENTION | {"head_dim": 16}, True),
-    "Mixtral": (ATTENTION | {"num_local_experts": 2, "router_aux_loss_coef": 0.0}, True),
-    "Bloom": (SIZES | {"n_head": 2}, False),
-    "Mamba": (SIZES | {"state_size": 2}, False),
-}
+from tests.support import ARCHITECTURES, TINY_TRAINING, read_jsonl
 
 
 @pytest.mark.parametrize("name", ARCHITECTURES)
@@ -125,3 +112,54 @@ def test_a_tracker_gets_the_losses_by_stage_and_difficulty(graph, tiny_model, tm
     assert {"train/stage", "train/perplexity_hard"} <= set(
         EventAccumulator(str(events)).Reload().Tags()["scalars"]
     )
+
+
+@pytest.mark.parametrize("max_tokens", [160, 400])
+def test_lora_learns_what_the_stock_trainer_does(graph, tiny_model, codec, tmp_path, max_tokens):
+    from peft import LoraConfig, get_peft_model_state_dict
+    from safetensors.torch import load_file
+    from trl import SFTConfig, SFTTrainer
+
+    from lact.train.curriculum import training_order
+    from lact.train.settings import TrainSettings
+
+    options = TINY_TRAINING | {"examples": 48, "max_tokens": max_tokens, "logging_steps": 1}
+    run, settings = (
+        lact.fine_tune(graph, tmp_path / "run", model=tiny_model, **options),
+        TrainSettings(**options),
+    )
+    corpus = load_from_disk(run / "corpus")
+
+    def tokenized(row):
+        prompt, completion = codec.encode_prompt(row["prompt"]), codec.encode_completion(row["completion"])
+        return {
+            "input_ids": prompt + completion,
+            "completion_mask": [0] * len(prompt) + [1] * len(completion),
+        }
+
+    ordered = corpus.select(training_order(corpus.data["difficulty"].to_numpy(), settings).ravel())
+    stock = SFTTrainer(
+        AutoModelForCausalLM.from_pretrained(tiny_model),
+        SFTConfig(
+            tmp_path / "stock",
+            use_cpu=True,
+            bf16=False,
+            seed=0,
+            num_train_epochs=1,
+            learning_rate=settings.peak_rate,
+            warmup_steps=settings.warmup,
+            train_sampling_strategy="sequential",
+            completion_only_loss=True,
+            logging_steps=1,
+            save_strategy="no",
+        ),
+        train_dataset=ordered.map(tokenized, remove_columns=corpus.column_names, keep_in_memory=True),
+        peft_config=LoraConfig(task_type="CAUSAL_LM", r=16, lora_alpha=32, target_modules="all-linear"),
+    )
+    stock.train()
+    for key in ("loss", "grad_norm"):
+        logs = read_jsonl(run / "model/log.jsonl"), stock.state.log_history
+        ours, theirs = ([row[key] for row in log[:6]] for log in logs)
+        assert ours == pytest.approx(theirs, rel=1e-3)
+    weights = load_file(run / "model/adapter_model.safetensors")
+    torch.testing.assert_close(weights, get_peft_model_state_dict(stock.model), atol=1e-3, rtol=0)
