@@ -78,9 +78,8 @@ def main(
         skeleton_of(settings.model), settings, *sizes, shards=tuning.shards, bf16=uses_bf16("auto")
     )
     if is_first_process():
-        print(
-            f"{world_size()} x {torch.cuda.get_device_name() if on_gpu else 'CPU'}: {rate:,.0f} tokens a second"
-        )
+        device = torch.cuda.get_device_name() if on_gpu else "CPU"
+        print(f"{world_size()} x {device}: {rate:,.0f} tokens a second")
         print(f"peak memory {peak / 1e9:.1f} GB each, estimated at {sum(estimate) / 1e9:.1f} GB")
     leave_process_group()
 

@@ -13,7 +13,7 @@ from benchmarks.speed.serving import load_test
 
 GRAPHS = {"geo": "geo", "fb15k-237": "FB15k-237", "x1": "Synthetic", "x10": "Ten times that"}
 # One epoch at one rank, so that sizes can be compared. The time of an epoch is given apart.
-_FIT = ["--rank", 128, "--epochs", 1, "--tuning-queries", 10]
+_FIT = ["--rank", 64, "--epochs", 1, "--tuning-queries", 10]
 
 
 def report(bench: Bench) -> None:

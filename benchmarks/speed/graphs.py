@@ -5,24 +5,24 @@ from typing import Any
 
 # FB15k's sizes. Entities and triples grow with the scale.
 _ENTITIES, _TRIPLES, _RELATIONS = 15_000, 592_000, 1345
-_KINDS, _COMMUNITY = 50, 30
+_KINDS, _COMMUNITY, _KNOT = 25, 12, 100
 
 
 def synthetic(scale: int) -> tuple[Any, Any]:
     """Triples (n, 3), and a value for every fifth entity.
 
-    A relation joins two kinds of entity. Half its edges stay within a community, and half go to hubs.
+    A relation joins two kinds of entity, in dense knots as in FB15k. A quarter of the knots are around hubs.
     """
     import numpy as np
 
     random, members = np.random.default_rng(0), _ENTITIES * scale // _KINDS
     domain, range_ = random.integers(_KINDS, size=(2, _RELATIONS))
-    count = _TRIPLES * scale * 3 // 2
-    relations = (_RELATIONS * random.random(count) ** 3).astype(int)
-    heads = random.integers(members, size=count)
-    near = heads // _COMMUNITY * _COMMUNITY + random.integers(_COMMUNITY, size=count)
-    hubs = (members ** random.random(count)).astype(int) - 1
-    tails = np.where(random.random(count) < 0.5, near, hubs)
+    knots = _TRIPLES * scale * 2 // _KNOT
+    relations = (_RELATIONS * random.random(knots) ** 3).astype(int).repeat(_KNOT)
+    places = random.integers(members // _COMMUNITY, size=knots).repeat(_KNOT) * _COMMUNITY
+    heads, near = places + random.integers(_COMMUNITY, size=(2, len(places)))
+    hubs = (members ** random.random(len(places)) ** 3).astype(int) - 1
+    tails = np.where((random.random(knots) < 0.25).repeat(_KNOT), hubs, near)
     triples = np.column_stack(
         [heads * _KINDS + domain[relations], relations, tails * _KINDS + range_[relations]]
     )

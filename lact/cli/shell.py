@@ -1,5 +1,6 @@
 """What every command shares: logging, errors without tracebacks, and common options."""
 
+import atexit
 import gc
 import io
 import logging
@@ -52,6 +53,8 @@ class _Printable(logging.Formatter):
 def launch(app: App, arguments: list[str] | None = None) -> None:
     # Reading a graph makes millions of objects and no cycles, so the collector should look seldom.
     gc.set_threshold(100_000)
+    # Collecting the objects of torch and Numba on the way out would add most of a second.
+    atexit.register(gc.freeze)
     # The libraries draw a progress bar for every file they read.
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "0" if sys.stderr.isatty() else "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
