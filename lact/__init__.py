@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from lact.pipeline.scoring import evaluate
     from lact.pipeline.training import fine_tune
     from lact.server.launch import serve
+    from lact.studies.conduct import run_study
 
 # TRL and vLLM report their use over the network unless told otherwise.
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
@@ -48,6 +49,7 @@ __all__ = [
     "plan_numeric",
     "plan_training",
     "predict_numeric",
+    "run_study",
     "sample_queries",
     "serve",
     "train_numeric",
@@ -73,6 +75,7 @@ _MODULES = {
     "plan_numeric": "pipeline.numeric_training",
     "plan_training": "pipeline.planning",
     "predict_numeric": "pipeline.estimating",
+    "run_study": "studies.conduct",
     "sample_queries": "pipeline.queries",
     "serve": "server.launch",
     "train_numeric": "pipeline.numeric_training",

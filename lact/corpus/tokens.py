@@ -44,6 +44,9 @@ class Codec:
     def encode_completion(self, completion: str) -> list[int]:
         return [*self._encode(completion), self.end_token]
 
+    def length(self, prompt: str, completion: str) -> int:
+        return len(self.encode_prompt(prompt)) + len(self.encode_completion(completion))
+
     def encode_opening(self, prompt: str, lead: str) -> list[int]:
         """A prompt and the start of its completion, as training would have them."""
         return self.encode_prompt(prompt) + (self._encode(lead) if lead else [])

@@ -54,7 +54,7 @@ def train_numeric(
     """
     settings = _settings(paper, config, options)
     loaded, run = load_graph(graph), Run(Path(output))
-    _check_trainable(loaded, settings)
+    check_trainable(loaded, settings)
     inputs = settings.model_dump() | graph_inputs(loaded)
     training = None
     if settings.method != "boosted":
@@ -81,7 +81,7 @@ def plan_numeric(
     from numeric.budget import training_plan
 
     settings, loaded = _settings(paper, config, {"method": "chainsformer"} | options), load_graph(graph)
-    _check_trainable(loaded, settings)
+    check_trainable(loaded, settings)
     return training_plan(loaded, settings)
 
 
@@ -93,7 +93,7 @@ def _settings(paper: bool, config: str | Path | None, options: dict[str, Any]) -
     return settings
 
 
-def _check_trainable(graph: Graph, settings: NumericSettings) -> None:
+def check_trainable(graph: Graph, settings: NumericSettings) -> None:
     if settings.width % settings.heads:
         raise LactError(f"The width, {settings.width}, must be a multiple of the {settings.heads} heads.")
     if not len(graph.values["train"]):
@@ -149,10 +149,14 @@ def _lead(
 
 
 def _train(run: Run, training: "Training") -> "Progress":
+    return train_chainsformer(training, run.path(CHECKPOINTS["numeric"]) / "checkpoint.pt")
+
+
+def train_chainsformer(training: "Training", checkpoint: Path) -> "Progress":
     from numeric.training import DamagedCheckpoint
 
     try:
-        return training.run(run.path(CHECKPOINTS["numeric"]) / "checkpoint.pt")
+        return training.run(checkpoint)
     except FloatingPointError as error:
         raise LactError(f"Training diverged: {error}. Lower --learning-rate, and pass --overwrite.") from None
     except DamagedCheckpoint as error:

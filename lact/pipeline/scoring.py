@@ -84,6 +84,8 @@ def evaluate(
         scores = _score(graph, cases, path, None, splits, by_missing_links)
         if oracle.blend is not None:
             scores["blend"] = oracle.blend._asdict()
+        if run:
+            scores["predictions"] = path.relative_to(run.folder).as_posix()
         with replacing(path.with_suffix(".scores.json")) as draft:
             draft.write_text(json.dumps(scores, indent=2))
     if run:
