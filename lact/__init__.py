@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from lact.pipeline.numeric_training import plan_numeric, train_numeric
     from lact.pipeline.planning import plan_training
     from lact.pipeline.queries import sample_queries
+    from lact.pipeline.reporting import write_report
     from lact.pipeline.scoring import evaluate
     from lact.pipeline.training import fine_tune
     from lact.server.launch import serve
@@ -54,6 +55,7 @@ __all__ = [
     "serve",
     "train_numeric",
     "update_graph",
+    "write_report",
 ]
 
 _MODULES = {
@@ -80,6 +82,7 @@ _MODULES = {
     "serve": "server.launch",
     "train_numeric": "pipeline.numeric_training",
     "update_graph": "pipeline.importing",
+    "write_report": "pipeline.reporting",
 }
 
 

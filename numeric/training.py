@@ -1,6 +1,7 @@
 """Training (Algorithm 1) with early stopping, resumable from the end of any epoch."""
 
 import copy
+import io
 import logging
 import math
 import pickle
@@ -107,8 +108,10 @@ class Training:
             validation = f", validation MAE {row['mae']:.5f}" if "mae" in row else ""
             log.info("Epoch %d of %d: loss %.4f%s", done + 1, self.epochs, row["loss"], validation)
             if self.accelerator.is_main_process:
-                with replacing(checkpoint) as draft, draft.open("wb") as file:
-                    torch.save(self._state() | {"progress": vars(progress)}, file)
+                # In memory first, since torch would report a full disk as a fault of its own.
+                torch.save(self._state() | {"progress": vars(progress)}, saved := io.BytesIO())
+                with replacing(checkpoint) as draft:
+                    draft.write_bytes(saved.getbuffer())
         self.model.load_state_dict(progress.best_weights)
         return progress
 

@@ -50,6 +50,12 @@ class Answerer:
         for conditional, run in groupby(queries, has_conditions):
             yield from (self._conditional if conditional else self._relational)(list(run), top, traced)
 
+    def prompt_text(self, query: Query) -> str:
+        """What the language model is asked, or nothing if that would be too long."""
+        ((_, guesses),) = self._linked([query], RANKED, traced=False)
+        prompt = self._consultant.prompter.prompt(query, guesses=guesses)
+        return prompt.text if prompt else ""
+
     def _conditional(self, queries: Sequence[Query], top: int, traced: bool) -> Iterator[Outcome]:
         """The language model has never seen a condition, and the answers' calibration is for edges alone."""
         predictor, weights = (

@@ -35,24 +35,24 @@ class Reply(NamedTuple):
 class Consultant:
     def __init__(self, vocabulary: Vocabulary, edges: Edges, speaker: Speaker) -> None:
         model, settings = speaker.model, speaker.settings
-        self._backend = speaker.backend
-        self._prompter = Prompter(vocabulary, edges, model.prompting, model.templates, speaker.codec)
-        self._reader = Reader(model.templates, self._prompter.wording)
+        self._speaker = speaker
+        self.prompter = Prompter(vocabulary, edges, model.prompting, model.templates, speaker.codec)
+        self._reader = Reader(model.templates, self.prompter.wording)
         self._pattern = self._reader.real_names_pattern() if settings.real_names else None
         self._prefills = settings.prefill or settings.real_names
         self._checks_steps = model.prompting.decompose and not self._prefills
 
     def consult(self, questions: Sequence[Question]) -> list[Reply]:
-        prompts = [self._prompter.prompt(each.query, guesses=each.guesses) for each in questions]
+        prompts = [self.prompter.prompt(each.query, guesses=each.guesses) for each in questions]
         requests = [self._request(prompt) for prompt in prompts if prompt]
-        generations = iter(self._backend.generate(requests, self._pattern) if requests else ())
+        generations = iter(self._speaker.backend.generate(requests, self._pattern) if requests else ())
         choices = {
             number: self._choice(prompt, question.candidates)
             for number, (prompt, question) in enumerate(zip(prompts, questions, strict=True))
             if prompt and len(question.candidates) > 1
         }
         likelihoods = dict(
-            zip(choices, self._backend.score(list(choices.values())) if choices else (), strict=True)
+            zip(choices, self._speaker.backend.score(list(choices.values())) if choices else (), strict=True)
         )
         replies = []
         for number, (prompt, question) in enumerate(zip(prompts, questions, strict=True)):
@@ -68,17 +68,17 @@ class Consultant:
         return replies
 
     def _request(self, prompt: Prompt) -> Request:
-        prompter, lead = self._prompter, prompt.lead.rstrip() * self._prefills
+        prompter, lead = self.prompter, prompt.lead.rstrip() * self._prefills
         expected = prompter.completion(prompt, prompt.proved.tolist(), [], len(prompt.proved))
         given = prompter.codec.count(lead) if lead else 0
         return Request(prompt.text, prompt.completion_tokens - given, lead, expected)
 
     def _choice(self, prompt: Prompt, candidates: Ints) -> Choice:
         """The separator ends a name, or one that begins another would always be the likelier."""
-        codec, names = self._prompter.codec, self._prompter.wording.entities[candidates]
+        codec, names = self.prompter.codec, self.prompter.wording.entities[candidates]
         endings = [prompt.lead + name + SEPARATOR.rstrip() for name in names]
         context, options = codec.encode_alternatives(prompt.text, endings)
-        room = self._prompter.settings.max_tokens - len(context) - 1
+        room = self.prompter.settings.max_tokens - len(context) - 1
         return Choice(context, [option[:room] for option in options])
 
     def _read(self, question: Question, prompt: Prompt, generation: Generation) -> Reply:
@@ -89,7 +89,7 @@ class Consultant:
         if reading is None:
             return self._nothing(text, "unparsed")
         # No missing fact could make an answer of an entity that a known fact rules out.
-        settled = np.concatenate([question.known, certain_answers(Not(question.query), self._prompter.edges)])
+        settled = np.concatenate([question.known, certain_answers(Not(question.query), self.prompter.edges)])
         listed = np.array(list(dict.fromkeys(reading.guessed + reading.entities)), np.int32)
         opinion = Opinion(listed[~np.isin(listed, settled)])
         return Reply(opinion, text, reading, None if generation.finished else "cut_off")

@@ -16,6 +16,7 @@ from lact.store.run import Run, stage_inputs
 log = logging.getLogger(__name__)
 
 ADAPTER_CONFIG = "adapter_config.json"
+CARD = "README.md"
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,11 @@ class Model:
         base, rank = name, None
         if (folder / ADAPTER_CONFIG).is_file():
             adapter = json.loads((folder / ADAPTER_CONFIG).read_bytes())
+            if adapter.get("megatron_config"):
+                # PEFT would import whichever module the file names.
+                raise LactError(
+                    f"{folder / ADAPTER_CONFIG} asks for a module to be imported, which is refused."
+                )
             base, rank = adapter["base_model_name_or_path"], adapter["r"]
         if inputs := stage_inputs(folder):
             prompting = PromptSettings(
@@ -76,5 +82,5 @@ def choose_model(run: Run | None, name: str | None) -> Model | None:
 
 def weights_identity(name: str) -> list[Any]:
     """A Hub name, or a folder with the sizes and dates of its files, which are too large to hash."""
-    files = sorted(path for path in Path(name).glob("*") if path.is_file())
+    files = sorted(path for path in Path(name).glob("*") if path.is_file() and CARD not in path.name)
     return [name, *([path.name, path.stat().st_size, path.stat().st_mtime_ns] for path in files)]

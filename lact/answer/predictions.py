@@ -28,25 +28,19 @@ _DIGITS = 7
 _PARTS = ("language", "links")
 
 
-def write_predictions(
-    path: Path, key: str, cases: Sequence[Case], lines: Callable[[Sequence[Case]], Iterator[list[str]]]
-) -> None:
-    """Rows go to a draft beside `path`, which the next call with the same key continues."""
+def write_predictions(path: Path, key: str, count: int, lines: Callable[[int], Iterator[str]]) -> None:
+    """`lines(n)` are the rows after the first n. A call with the same key continues their draft."""
     if path.suffix == ".gz":
         raise LactError("Predictions are written as they come, uncompressed. Name a .jsonl file.")
     with replacing_file(path, resume_key=key) as draft:
         done = _keep_whole_rows(draft)
         if done:
-            log.info("Continuing after %d of %d queries.", done, len(cases))
-        with (
-            tqdm(
-                None, "answering", len(cases), initial=done, unit=" queries", smoothing=0, disable=None
-            ) as progress,
-            draft.open("a", encoding="utf-8", buffering=1) as file,
-        ):
-            for chunk in lines(cases[done:]) if done < len(cases) else ():
-                file.writelines(chunk)
-                progress.update(len(chunk))
+            log.info("Continuing after %d of %d queries.", done, count)
+        rows = lines(done) if done < count else ()
+        with draft.open("a", encoding="utf-8", buffering=1) as file:
+            file.writelines(
+                tqdm(rows, "answering", count, initial=done, unit=" queries", smoothing=0, disable=None)
+            )
 
 
 def prediction_lines(

@@ -16,6 +16,7 @@ _COMMANDS = {
     "export": "Write the links that the link model predicts, for review.",
     "serve": "Answer queries over HTTP, with a page to explore them.",
     "numeric": "Train, score and ask a model of the graph's numeric values.",
+    "report": "Write a run's scores, training and sample answers as one HTML page.",
     "study": "Run the papers' experiments, and test their claims.",
 }
 _SHARED = {"import": "import_:import_", "update": "import_:update"}

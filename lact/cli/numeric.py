@@ -152,6 +152,7 @@ def run_recipe(benchmark: str) -> None:
         lact.train_numeric(graph, output, paper=paper, config=config, overwrite=overwrite, **options)
         if is_first_process():
             evaluate(output)
+        lact.write_report(output)
 
     app = new_app(
         Path(sys.argv[0]).name, f"ChainsFormer on {benchmark}, from the data to the table of errors."

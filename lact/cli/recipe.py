@@ -59,7 +59,7 @@ def run_recipe(benchmark: str, paper: Mapping[str, Any]) -> None:
         config
             A YAML file of settings.
         score
-            Run lact-eval after training.
+            Score the model after training, and write its report.
         observed
             The facts that test prompts show. The paper's baselines infer from train.
         per_type
@@ -90,7 +90,7 @@ def run_recipe(benchmark: str, paper: Mapping[str, Any]) -> None:
                     "Inferring from train + valid, as the paper does. Published baselines use train alone."
                 )
             with unlaunched(own_gpu=False) if tensor_parallel > 1 else nullcontext():
-                _become_lact_eval(scoring)
+                _become_lact_report(scoring)
 
     changes = ", ".join(f"{name.replace('_', '-')} {value}" for name, value in paper.items())
     app = new_app(Path(sys.argv[0]).name, f"LACT on {benchmark}. In place of the defaults below: {changes}.")
@@ -119,8 +119,8 @@ def _check_feasible(model: str, overrides: Mapping[str, Any]) -> None:
         ) from None
 
 
-def _become_lact_eval(arguments: list[str]) -> None:
+def _become_lact_report(arguments: list[str]) -> None:
     """A new process has the GPU's memory back."""
-    log.info("lact-eval %s", shlex.join(arguments))
+    log.info("lact report %s", shlex.join(arguments))
     atexit._run_exitfuncs()  # Trackers upload what they hold.
-    os.execv(sys.executable, [sys.executable, "-m", "lact.cli.evaluate", *arguments])
+    os.execv(sys.executable, [sys.executable, "-m", "lact.cli.main", "report", *arguments])

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -123,13 +124,14 @@ class Oracle:
         check_top(top)
         key, seen = self.key(cases, observed, top), self.seen(observed, cases)
 
-        def lines(remaining: Sequence[Case]) -> Iterator[list[str]]:
-            # The chunks are the same for any number of processes, and so is the rounding within them.
+        def lines(done: int) -> Iterator[str]:
+            # Rounding depends on a query's chunk, so those are the same after a break, and for any launch.
             size = self._speaker.backend.chunk_size if self._speaker else _QUERIES_PER_CHUNK
-            chunks = [remaining[start : start + size] for start in range(0, len(remaining), size)]
-            return share_out(partial(self._lines, observed, seen, top), chunks)
+            chunks = [cases[start : start + size] for start in range(done - done % size, len(cases), size)]
+            answered = share_out(partial(self._lines, observed, seen, top), chunks)
+            return islice(chain.from_iterable(answered), done % size, None)
 
-        write_predictions(output, key, cases, lines)
+        write_predictions(output, key, len(cases), lines)
 
     def _lines(
         self, observed: Observed, seen: Observed, top: int, chunks: Sequence[Sequence[Case]]

@@ -12,6 +12,7 @@ from lact.graph.load import load_graph
 from lact.pipeline.asking import ask
 from lact.pipeline.numeric_training import train_numeric
 from lact.pipeline.queries import QUERIES_FILE, keep_cases
+from lact.pipeline.reporting import write_report
 from lact.pipeline.scoring import evaluate
 from lact.pipeline.training import fine_tune
 from lact.query.cases import Case, make_case
@@ -64,7 +65,7 @@ def run_demo(output: str | Path, model: str, *, overwrite: bool = False) -> dict
     keep_cases(run, "queries/reading", [c for c in held_out["test"] if c.type in READING_TYPES], graph)
     reading = run.path("queries/reading") / QUERIES_FILE
     return {
-        "tuned": evaluate(run.folder, observed=_OBSERVED),
+        "tuned": write_report(run.folder, observed=_OBSERVED),
         "untuned": evaluate(run.folder, queries=reading, observed=_OBSERVED, model=model, use="language"),
         "answers": ask(run.folder, QUESTION, top=6),
         # With the held-out values hidden, some must be estimated.

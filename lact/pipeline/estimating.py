@@ -144,6 +144,10 @@ class Estimator:
                 row["paper"] = dict(zip(("mae", "rmse"), paper.attributes[name], strict=True))
         return scores
 
+    def held_out_predictions(self, queries: Values) -> Floats:
+        """As `evaluate` makes them."""
+        return self._predict_all(self.forecaster(self.settings.edges, "train"), queries, None)[0]
+
     def forecaster(self, edges: Observed, values: Observed) -> Forecaster:
         if (edges, values) not in self._forecasters:
             known = {"attributes": self._trained, "relations": int(self.model.relations[0])}

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -67,6 +68,21 @@ def benchmark_cases(
     if not run.has(stage, {"graph": graph.fingerprint}):
         keep_cases(run, stage, sample(), graph)
     return read_cases(run.path(stage) / QUERIES_FILE, graph)
+
+
+def scored_cases(
+    graph: Graph,
+    run: Run | None,
+    queries: str | Path | None = None,
+    split: Split = "test",
+    per_type: int | None = None,
+    seed: int = 0,
+) -> list[Case]:
+    """The given queries, each with a split, or else the benchmark's."""
+    if not queries:
+        return benchmark_cases(graph, run, split, per_type, seed)
+    cases = capped(read_cases(Path(queries), graph), per_type, seed)
+    return [case if case.split else replace(case, split=split) for case in cases]
 
 
 def keep_cases(run: Run, stage: str, cases: list[Case], graph: Graph) -> None:

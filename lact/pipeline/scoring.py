@@ -4,7 +4,6 @@ import json
 import logging
 import tempfile
 from collections import defaultdict
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -18,11 +17,13 @@ from lact.graph.load import GraphSource, find_run, load_graph
 from lact.launch import led_by_first
 from lact.metrics import AVERAGES, Scoreboard
 from lact.pipeline.answering import Oracle
-from lact.pipeline.queries import benchmark_cases, capped
-from lact.query.cases import Case, easy_and_hard, read_cases
+from lact.pipeline.cards import write_card
+from lact.pipeline.queries import scored_cases
+from lact.query.cases import Case, easy_and_hard
 from lact.query.execute import compile_query
 from lact.query.missing import missing_links
 from lact.store.atomic import replacing
+from lact.store.run import key_of, stage_inputs
 from lact.train.settings import BLEND_QUERIES
 
 log = logging.getLogger(__name__)
@@ -53,11 +54,7 @@ def evaluate(
         options["use"] = "both"  # A language model that has no weight is scored all the same.
     oracle = None if predictions else Oracle(graph, **options)
     run, graph = find_run(graph), oracle.graph if oracle else load_graph(graph)
-    if queries:
-        cases = capped(read_cases(Path(queries), graph), per_type, seed)
-        cases = [case if case.split else replace(case, split=split) for case in cases]
-    else:
-        cases = benchmark_cases(graph, run, split, per_type, seed)
+    cases = scored_cases(graph, run, queries, split, per_type, seed)
     splits = {check_split(case.split) for case in cases}
     if "train" in splits:
         raise LactError("Training queries have no hard answers to score. Use valid or test queries.")
@@ -86,10 +83,14 @@ def evaluate(
             scores["blend"] = oracle.blend._asdict()
         if run:
             scores["predictions"] = path.relative_to(run.folder).as_posix()
+        if tuned := stage_inputs(Path(oracle.model.name)) if oracle.model else None:
+            scores["model"] = key_of(tuned)
         with replacing(path.with_suffix(".scores.json")) as draft:
             draft.write_text(json.dumps(scores, indent=2))
     if run:
         log.info("The predictions are in %s.", path)
+        if tuned and tuned == run.inputs("model"):
+            write_card(run.path("model"), run, graph, tuned)
     return scores
 
 

@@ -17,6 +17,7 @@ from lact.graph.load import GraphSource, find_run, load_graph
 from lact.launch import is_first_process, led_by_first
 from lact.links.stored import StoredLinks
 from lact.pipeline.answering import Oracle
+from lact.pipeline.cards import write_card
 from lact.pipeline.configure import configure, read_config, within_context
 from lact.pipeline.corpus import training_examples
 from lact.pipeline.fitting import ensure_links, links_for
@@ -134,5 +135,6 @@ def _train(run: Run, tuning: Tuning, codec: Codec, inputs: Inputs) -> None:
         return
     with run.writing("model", inputs) as folder:
         save_result(trainer, folder)
+        write_card(folder, run, load_graph(run.folder), inputs)
     remove(run.path("checkpoints"))
     log.info("Saved the model in %s.", run.path("model"))

@@ -21,10 +21,8 @@ def print_answers(result: Row, most: Mapping[str, int] | None = None) -> None:
     if answers and "proof" in answers[0]:
         for row in answers:
             print_line(f"{row['label']}  {_status(row)}  {row['score']:.2f}")
-            for step in row["proof"]:
-                print_line(f"    {_step(step)}")
-            if not row["proof"] and row["status"] == "predicted":
-                print("    named by the language model")
+            for line in proof_lines(row):
+                print_line(f"    {line}")
     elif answers:
         rows = ([row["label"], row["id"], _status(row), f"{row['score']:.2f}"] for row in answers)
         print_table(["answer", "id", "status", "score"], rows, text_columns=3)
@@ -36,6 +34,10 @@ def print_answers(result: Row, most: Mapping[str, int] | None = None) -> None:
         print("No answers.")
     if result["problem"]:
         print(f"The model's answer is incomplete: {result['problem'].replace('_', ' ')}.")
+
+
+def proof_lines(row: Row) -> list[str]:
+    return list(map(_step, row["proof"])) or ["named by the language model"] * (row["status"] == "predicted")
 
 
 def _status(row: Row) -> str:

@@ -1,10 +1,11 @@
 """Numeric predictions and their errors, as terminal tables."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from lact.graph.dates import number_text
-from lact.report.tables import percent, print_table
+from lact.report.parts import Part, Table
+from lact.report.tables import percent, print_parts, print_table
 from lact.report.text import print_line
 
 _CHAINS_SHOWN = 10
@@ -15,7 +16,7 @@ _BASES = {
 }
 
 
-def print_errors(scores: Mapping[str, Any]) -> None:
+def error_parts(scores: Mapping[str, Any]) -> Iterator[Part]:
     rivals = [name for name in ("median", "paper") if name in scores]
     measures = ("mae", "rmse")
 
@@ -24,10 +25,8 @@ def print_errors(scores: Mapping[str, Any]) -> None:
         interval = percent(errors["coverage"]), number_text(errors["width"], 3)
         return [name, str(errors["count"]), *(number_text(figure, 3) for figure in figures), *interval]
 
-    print(
-        f"Errors on the {scores['split']} values, beside those of the training median, with the 90% intervals"
-    )
-    print_table(
+    yield Table(
+        f"Errors on the {scores['split']} values, beside those of the training median, with 90% intervals",
         [
             "attribute",
             "values",
@@ -40,9 +39,13 @@ def print_errors(scores: Mapping[str, Any]) -> None:
         [*(row(*each) for each in scores["attributes"].items()), row("all, as shares of the range", scores)],
     )
     if scores["without_chains"]:
-        print(f"{scores['without_chains']} of the predictions rest on no chain.")
+        yield f"{scores['without_chains']} of the predictions rest on no chain."
     if scores.get("note"):
-        print(scores["note"])
+        yield scores["note"]
+
+
+def print_errors(scores: Mapping[str, Any]) -> None:
+    print_parts(error_parts(scores))
     analysed = {name: errors for name, errors in scores["attributes"].items() if errors.get("key_chains")}
     if analysed:
         _print_analysis(analysed)

@@ -2,12 +2,14 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from lact.errors import LactError
+
+_PREVIOUS = ".previous.partial"
 
 
 @contextmanager
@@ -33,7 +35,7 @@ def replacing(target: Path, *, resume_key: str | None = None) -> Iterator[Path]:
     target = target.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f"{target.name}.{resume_key or 'new'}.partial")
-    lock_file = target.with_name(f".{target.name}.lock")
+    lock_file = _lock_file(target)
     with exclusive(lock_file, target):
         try:
             if resume_key is None:
@@ -60,7 +62,7 @@ def replacing_file(target: Path, *, resume_key: str | None = None) -> Iterator[P
 
 def _swap(draft: Path, target: Path) -> None:
     """The old folder is deleted only once the new one has its name."""
-    old = target.with_name(f"{target.name}.previous.partial")
+    old = target.with_name(target.name + _PREVIOUS)
     remove(old)
     try:
         target.rename(old)
@@ -69,6 +71,21 @@ def _swap(draft: Path, target: Path) -> None:
         if not target.exists():
             old.rename(target)
     remove(old)
+
+
+def settle_swaps(folder: Path) -> None:
+    """Put back a subfolder that a killed command had moved aside, or delete it if its successor is there."""
+    for old in folder.glob(f"*{_PREVIOUS}"):
+        target = old.with_name(old.name.removesuffix(_PREVIOUS))
+        # If the lock is held, the command is alive.
+        with suppress(LactError), exclusive(_lock_file(target), target):
+            if old.exists() and not target.exists():
+                old.rename(target)
+            remove(old)
+
+
+def _lock_file(target: Path) -> Path:
+    return target.with_name(f".{target.name}.lock")
 
 
 def remove(path: Path) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from lact.errors import LactError
-from lact.store.atomic import exclusive, replacing
+from lact.store.atomic import exclusive, replacing, settle_swaps
 
 FORMAT = 1
 RUN_FILE = "run.json"
@@ -43,6 +43,7 @@ class Run:
                 f"{folder} has run format {version}, and this version of lact reads format {FORMAT}. "
                 "Upgrade lact to open it."
             )
+        settle_swaps(Path(folder))
         return cls(Path(folder))
 
     @classmethod

@@ -14,12 +14,11 @@ from trl import SFTTrainer
 from lact.errors import LactError
 from lact.query.decompose import DIFFICULTIES
 from lact.store.atomic import remove
+from lact.train.checkpoints import WHOLE, saving
 from lact.train.hardware import wait_for_everyone
 from lact.train.packing import IGNORED, PACKED_ATTENTION, selects_logits
 
 log = logging.getLogger(__name__)
-
-_WHOLE = "whole"
 
 
 class CurriculumTrainer(SFTTrainer):
@@ -73,8 +72,12 @@ class CurriculumTrainer(SFTTrainer):
                     logs[f"tokens_{name}"] = count
         super().log(logs, start_time)
 
+    def _save_checkpoint(self, *arguments: Any, **options: Any) -> None:
+        with saving(self.args.output_dir):
+            super()._save_checkpoint(*arguments, **options)
+
     def create_model_card(self, *args: Any, **kwargs: Any) -> None:
-        """TRL's card would describe a chat model."""
+        """TRL's card would describe a chat model. The run gets one of ours."""
 
 
 def _perplexity(loss: float) -> float:
@@ -108,12 +111,6 @@ class _Milestones(TrainerCallback):
         wait_for_everyone()
         if state.is_world_process_zero:
             newest = Path(args.output_dir, f"checkpoint-{state.global_step}")
-            (newest / _WHOLE).touch()
+            (newest / WHOLE).touch()
             for older in set(newest.parent.glob("checkpoint-*")) - {newest}:
                 remove(older)
-
-
-def last_checkpoint(folder: Path) -> str | None:
-    """The newest checkpoint that every process finished writing."""
-    steps = [int(marker.parent.name.rpartition("-")[2]) for marker in folder.glob(f"checkpoint-*/{_WHOLE}")]
-    return str(folder / f"checkpoint-{max(steps)}") if steps else None

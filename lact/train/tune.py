@@ -24,13 +24,14 @@ from lact.store.lines import write_rows
 from lact.store.memory import recycling
 from lact.store.precision import uses_bf16
 from lact.train.budget import examples_per_pass, recomputes
+from lact.train.checkpoints import last_checkpoint, loading_data_only, saving
 from lact.train.curriculum import even_passes, training_order
 from lact.train.hardware import launcher_shards, zero3_config
 from lact.train.lora import fuse_adapters
 from lact.train.packing import PACKED_ATTENTION, Packer, can_pack
 from lact.train.settings import TrainSettings
 from lact.train.skeleton import skeleton_of
-from lact.train.trainer import CurriculumTrainer, last_checkpoint
+from lact.train.trainer import CurriculumTrainer
 
 log = logging.getLogger(__name__)
 
@@ -128,7 +129,7 @@ class Tuning:
             log.info("Continuing from %s.", checkpoint)
         if not (self.shards or launcher_shards()):
             fuse_adapters(trainer.model)
-        with recycling():
+        with recycling(), loading_data_only(deepspeed=bool(self.shards)):
             trainer.train(resume_from_checkpoint=checkpoint)
         return trainer
 
@@ -145,7 +146,8 @@ def adapter_config(settings: TrainSettings) -> LoraConfig:
 
 def save_result(trainer: CurriculumTrainer, folder: Path) -> None:
     """Every process calls this, since ZeRO-3 gathers the weights, and the first one writes."""
-    trainer.save_model(str(folder))
+    with saving(folder):
+        trainer.save_model(str(folder))
     if trainer.is_world_process_zero():
         # A pickle, which nothing needs.
         (folder / "training_args.bin").unlink()

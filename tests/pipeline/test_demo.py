@@ -10,6 +10,7 @@ def test_the_demo_runs_every_stage_and_scores_unseen_queries(command, tiny_model
     assert "avg_p" in output and "(untuned: 0.0)" in output
     assert "Portugal" in output.partition(QUESTION)[2]
     assert "(90%: " in output.partition(NUMERIC_QUESTION)[2]
+    assert "Loss by stage" in (tmp_path / "report.html").read_text()
 
     trained_on = set(load_from_disk(tmp_path / "corpus")["query"])
     scored = read_jsonl(tmp_path / "queries/test/queries.jsonl")
