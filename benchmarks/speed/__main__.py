@@ -3,10 +3,10 @@ from typing import Literal, get_args
 
 import cyclopts
 
-from benchmarks.speed import answering, features, rates, tuning
+from benchmarks.speed import answering, features, profiles, rates, tuning
 from benchmarks.speed.bench import Bench
 
-Section = Literal["features", "rates", "tuning", "answering"]
+Section = Literal["features", "rates", "tuning", "answering", "profiles"]
 
 
 def main(*sections: Section, folder: Path = Path("runs/speed"), vllm_python: Path | None = None) -> None:
@@ -22,7 +22,13 @@ def main(*sections: Section, folder: Path = Path("runs/speed"), vllm_python: Pat
         The Python of an environment with vLLM and lact, if this one lacks vLLM.
     """
     bench = Bench(folder.resolve(), vllm_python)
-    modules = {"features": features, "rates": rates, "tuning": tuning, "answering": answering}
+    modules = {
+        "features": features,
+        "rates": rates,
+        "tuning": tuning,
+        "answering": answering,
+        "profiles": profiles,
+    }
     for section in sections or get_args(Section):
         modules[section].report(bench)
 

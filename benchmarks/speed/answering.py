@@ -19,8 +19,7 @@ _PER_TYPE = 4
 
 
 def report(bench: Bench) -> None:
-    run, found = bench.folder / "tuned", {}
-    bench.measure("tuned model", train, run)
+    run, found = tuned_run(bench), {}
     has_vllm = bench.vllm_python or find_spec("vllm")
     if has_vllm:
         found["Plain vLLM"] = bench.measure(
@@ -51,6 +50,11 @@ def report(bench: Bench) -> None:
             for name, each in found.items()
         ],
     )
+
+
+def tuned_run(bench: Bench) -> Path:
+    bench.measure("tuned model", train, run := bench.folder / "tuned")
+    return run
 
 
 def train(run: str) -> Figures:

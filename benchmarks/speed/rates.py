@@ -61,6 +61,12 @@ def sampling(per_type: int = 5000) -> Figures:
 
 def chainsformer(released: bool) -> Figures:
     """Retrieval and the filter are counted in, which the released model's rate leaves out."""
+    training, (first, *batches) = chainsformer_batches(released=released)
+    training.step(first, 1, rate := training.settings.learning_rate)
+    return {"rate": sum(map(len, batches)) / sum(timed(training.step, batch, 1, rate) for batch in batches)}
+
+
+def chainsformer_batches(*, released: bool) -> tuple[Any, Any]:
     import numpy as np
 
     from lact.store.precision import uses_bf16
@@ -69,9 +75,5 @@ def chainsformer(released: bool) -> Figures:
 
     settings = NumericSettings.model_validate(PAPER | {"affine": "diagonal"} if released else {})
     training = Training(lact.load_graph(GRAPH), settings, bf16=uses_bf16(settings.precision))
-    first, *batches = np.random.default_rng(0).choice(
-        training.queries, (6 if released else 100, settings.batch_size)
-    )
-    training.step(first, 1, settings.learning_rate)
-    seconds = sum(timed(training.step, batch, 1, settings.learning_rate) for batch in batches)
-    return {"rate": len(batches) * settings.batch_size / seconds}
+    shape = 6 if released else 100, settings.batch_size
+    return training, np.random.default_rng(0).choice(training.queries, shape)

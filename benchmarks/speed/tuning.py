@@ -16,9 +16,9 @@ _BATCH_SIZES = {"grouped": (1, 2, 4, 8), "triples": (1, 2)}
 
 
 def report(bench: Bench) -> None:
-    found = {"lact": bench.measure("tuning lact", ours, _corpus(bench, "grouped"))}
+    found = {"lact": bench.measure("tuning lact", ours, corpus_of(bench, "grouped"))}
     for format_, sizes in _BATCH_SIZES.items():
-        corpus = _corpus(bench, format_)
+        corpus = corpus_of(bench, format_)
         first_steps = {
             size: bench.measure(f"tuning TRL {format_} {size} first step", stock, corpus, size, 1)
             for size in sizes
@@ -39,7 +39,7 @@ def report(bench: Bench) -> None:
     print(f"Our step does {useful / 1e9:.0f} useful GFLOP/s, {useful / peak:.0%} of {peak / 1e9:.0f}.\n")
 
 
-def _corpus(bench: Bench, format_: str) -> Path:
+def corpus_of(bench: Bench, format_: str) -> Path:
     bench.measure(
         f"tuning corpus {format_}", write_corpus, folder := bench.folder / f"corpus-{format_}", format_
     )
@@ -53,7 +53,7 @@ def write_corpus(folder: str, format_: str) -> Figures:
     return {}
 
 
-def _prepared(folder: str) -> tuple[Any, ...]:
+def prepared(folder: str) -> tuple[Any, ...]:
     """The settings, the codec, the corpus, and its prompts and completions as tokens, in curriculum order."""
     from lact.corpus.dataset import read_dataset
     from lact.corpus.tokens import Codec
@@ -86,7 +86,7 @@ def _clock() -> list[float]:
 def ours(folder: str) -> Figures:
     from lact.train.tune import Tuning
 
-    (settings, codec, corpus, pairs), moments = _prepared(folder), _clock()
+    (settings, codec, corpus, pairs), moments = prepared(folder), _clock()
     with TemporaryDirectory() as scratch:
         trainer = Tuning(settings, Path(scratch)).train(corpus, codec)
     return _figures(trainer, pairs, moments[-1] - moments[0]) | {
@@ -113,7 +113,7 @@ def stock(folder: str, per_pass: int, steps: int | None) -> Figures:
     from lact.store.precision import uses_bf16
     from lact.train.tune import adapter_config
 
-    (settings, _, _, pairs), moments, bf16 = _prepared(folder), _clock(), uses_bf16("auto")
+    (settings, _, _, pairs), moments, bf16 = prepared(folder), _clock(), uses_bf16("auto")
     rows = [{"input_ids": a + b, "completion_mask": [0] * len(a) + [1] * len(b)} for a, b in pairs]
     with TemporaryDirectory() as scratch:
         arguments = SFTConfig(

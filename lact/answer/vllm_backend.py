@@ -20,9 +20,11 @@ from lact.store.precision import uses_bf16
 _RANKS = (8, 16, 32, 64, 128, 256, 320, 512)
 _SPECULATION = {
     "method": "ngram",
-    "num_speculative_tokens": 4,
     "prompt_lookup_min": 2,
     "prompt_lookup_max": 6,
+    "num_speculative_tokens": 4,
+    # A larger batch keeps the machine busy, and wrong guesses then cost more than right ones save.
+    "num_speculative_tokens_per_batch_size": [(1, 8, 4), (9, 1 << 20, 0)],
 }
 
 
