@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import lact
 from benchmarks.speed import answering, rates, tuning
@@ -21,7 +22,7 @@ def report(bench: Bench) -> None:
         ),
         "ChainsFormer at the released sizes": bench.measure("profile ChainsFormer", chainsformer_step),
     }
-    rows = [[name, *(each[kind] for kind in _KINDS)] for name, each in found.items()]
+    rows: list[list[Any]] = [[name, *(each[kind] for kind in _KINDS)] for name, each in found.items()]
     print_table(["% of the time", *_KINDS, "all else"], [[*row, 100 - sum(row[1:])] for row in rows])
 
 
