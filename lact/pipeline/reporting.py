@@ -49,7 +49,7 @@ def write_report(run: str | Path, output: str | Path | None = None, **options: A
         ):
             sections.append(Section("Scores", ["The run has no held-out triples to be scored on."]))
         else:
-            scores = evaluate(run, **options)
+            scores = evaluate(run, locate=True, **options)
             review = Review(found, scores, options)
             sections += [
                 Section("Scores", [*score_parts(scores), *review.calibration()]),

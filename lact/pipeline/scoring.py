@@ -42,11 +42,13 @@ def evaluate(
     per_type: int | None = None,
     seed: int = 0,
     by_missing_links: bool = False,
+    locate: bool = False,
     **options: Any,
 ) -> dict[str, Any]:
     """What `lact-eval --json` prints. Without `predictions`, the queries are answered first.
 
     `options` are those of `AnswerSettings`. A run keeps the predictions and scores, and reuses the former.
+    `locate` adds their path within the run, as "predictions".
     """
     if predictions and options:
         raise LactError(f"With --predictions no model answers, so {', '.join(options)} would have no effect.")
@@ -81,14 +83,13 @@ def evaluate(
         scores = _score(graph, cases, path, None, splits, by_missing_links)
         if oracle.blend is not None:
             scores["blend"] = oracle.blend._asdict()
-        if run:
-            scores["predictions"] = path.relative_to(run.folder).as_posix()
-        if tuned := stage_inputs(Path(oracle.model.name)) if oracle.model else None:
-            scores["model"] = key_of(tuned)
+        tuned = stage_inputs(Path(oracle.model.name)) if oracle.model else None
         with replacing(path.with_suffix(".scores.json")) as draft:
-            draft.write_text(json.dumps(scores, indent=2))
+            draft.write_text(json.dumps(scores | {"model": key_of(tuned) if tuned else None}, indent=2))
     if run:
         log.info("The predictions are in %s.", path)
+        if locate:
+            scores["predictions"] = path.relative_to(run.folder).as_posix()
         if tuned and tuned == run.inputs("model"):
             write_card(run.path("model"), run, graph, tuned)
     return scores

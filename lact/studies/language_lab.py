@@ -101,7 +101,7 @@ class LanguageLab:
             given = options | {"observed": OBSERVED, "per_type": per_type}
             flags = [_flag(name, value) for name, value in given.items() if value is not None]
             self._launch("lact.cli.evaluate", run, *flags)
-        scores = evaluate(run, observed=OBSERVED, per_type=per_type, **options)
+        scores = evaluate(run, observed=OBSERVED, per_type=per_type, locate=True, **options)
         graph = load_graph(run)
         cases = benchmark_cases(graph, Run(run), "test", per_type, 0)
         return [
