@@ -16,7 +16,7 @@ from lact.graph.split import hold_out
 from lact.ingest.numbers import parse_number
 from lact.links.ranking import Ranker, Weights
 from lact.metrics import Prediction, margin, reciprocal_rank
-from lact.pipeline.estimates import MissingValues
+from lact.pipeline.missing_values import MissingValues
 from lact.query.conditions import Numbers
 from lact.query.execute import execute
 from lact.query.tree import ANYTHING, And, Compare, Entity, Project, Query

@@ -14,12 +14,11 @@ from numeric.settings import NumericSettings
 from numeric.training import epochs_of, new_model, training_queries
 
 _SAMPLE = 16
-_GPUS = (1, 2, 4, 8)
-_BYTES_PER_WEIGHT = 16  # with its gradient and Adam's moments
 _TOKENS_BESIDE_HOPS = 3
 
 
 def training_plan(graph: Graph, settings: NumericSettings) -> dict[str, Any]:
+    """Its activations are the bytes of a whole batch."""
     model, (queries, _) = new_model(graph, settings), training_queries(graph, settings.seed)
     facts = gather_facts(graph, edges=settings.edges, values="train")
     sample = np.random.default_rng(settings.seed).permutation(queries)[: min(_SAMPLE, settings.batch_size)]
@@ -41,9 +40,6 @@ def training_plan(graph: Graph, settings: NumericSettings) -> dict[str, Any]:
         "tokens": round(tokens * len(queries) * epochs),
         "steps": steps * epochs,
         "weights": weights,
-        "memory": [
-            {"gpus": gpus, "weights": weights * _BYTES_PER_WEIGHT, "activations": activations // gpus}
-            for gpus in _GPUS
-        ],
+        "activations": activations,
         "notes": [f"Tokens and steps are for all {epochs} epochs. Early stopping may end sooner."],
     }

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lact.graph.edges import Ints
+from lact.graph.edges import Ints, groups_of
 from numeric.facts import Floats
 from numeric.settings import Scale
 
@@ -44,8 +44,7 @@ class Scaling(NamedTuple):
 
     def _mapped(self, attributes: Ints, numbers: Floats, direction: int) -> Floats:
         result = np.empty(len(numbers))
-        order = np.argsort(attributes)
-        for own in np.split(order, np.flatnonzero(np.diff(attributes[order])) + 1) if len(order) else ():
+        for own in groups_of(attributes):
             start, end = self.knot_start[attributes[own[0]] :][:2]
             result[own] = np.interp(numbers[own], *self.knots[::direction, start:end])
         return result

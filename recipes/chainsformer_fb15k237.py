@@ -5,7 +5,7 @@
 The paper's normalised errors: MAE 0.0252, RMSE 0.0583.
 """
 
-from lact.cli.numeric import run_recipe
+from lact.cli.numeric_recipe import run_recipe
 
 if __name__ == "__main__":
     run_recipe("fb15k-237")

@@ -5,7 +5,7 @@
 The paper's normalised errors: MAE 0.0160, RMSE 0.0467, on another split of the values.
 """
 
-from lact.cli.numeric import run_recipe
+from lact.cli.numeric_recipe import run_recipe
 
 if __name__ == "__main__":
     run_recipe("yago15k")

@@ -67,6 +67,7 @@ def answer(run: str, plain: bool, options: dict[str, Any]) -> Figures:
     """Without speculation or prefilling, our vLLM back end is one `LLM.generate` on merged weights."""
     from statistics import fmean, median
 
+    from lact.pipeline.answering import write_answers
     from lact.pipeline.queries import sample_cases
     from lact.query.cases import case_rows
     from lact.store.lines import write_rows
@@ -77,7 +78,7 @@ def answer(run: str, plain: bool, options: dict[str, Any]) -> Figures:
     cases = sample_cases(oracle.graph, "test", _PER_TYPE, 7)
     queries, predictions = Path(run, "timed-queries.jsonl"), Path(run, "timed-predictions.jsonl")
     write_rows(queries, case_rows(cases, oracle.graph))
-    seconds = timed(oracle.write, cases, predictions, "train", 500)
+    seconds = timed(write_answers, oracle, cases, predictions, "train", 500)
     types = lact.evaluate(run, queries=queries, predictions=predictions)["types"]
     return {
         "rate": len(cases) / seconds,

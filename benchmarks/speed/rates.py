@@ -33,13 +33,14 @@ def fit(run: str) -> Figures:
 
 def ranking(run: str, types: list[str] | None, per_type: int = 200) -> Figures:
     """Into a predictions file."""
+    from lact.pipeline.answering import write_answers
     from lact.pipeline.queries import sample_cases
     from lact.query.shapes import TYPES
 
     oracle, output = lact.Oracle(run), Path(run, "ranked.jsonl")
     cases = sample_cases(oracle.graph, "test", per_type, 7, types or TYPES)
-    oracle.write(cases[::50], output, "train", 500)
-    return {"rate": len(cases) / timed(oracle.write, cases, output, "train", 500)}
+    write_answers(oracle, cases[::50], output, "train", 500)
+    return {"rate": len(cases) / timed(write_answers, oracle, cases, output, "train", 500)}
 
 
 def sampling(per_type: int = 5000) -> Figures:

@@ -14,7 +14,7 @@ from lact.links.ranking import Ranker, Weights
 from lact.query.decompose import Step, decompose
 from lact.query.execute import certain_answers
 from lact.query.text import write_query
-from lact.query.tree import Compare, Entity, Query, has_conditions, post_order
+from lact.query.tree import Compare, Entity, Not, Query, has_conditions, post_order
 
 # The predicted answers that a user's own question gets by default.
 PREDICTED = 100
@@ -31,9 +31,8 @@ class Asked(NamedTuple):
 def result_of(asked: Asked, outcome: Outcome, answerer: Answerer) -> dict[str, Any]:
     """Known answers first."""
     is_known = np.isin(outcome.ranking.entities, outcome.known)
-    order = np.argsort(~is_known, kind="stable")[: max(len(outcome.known) + PREDICTED, asked.top or 0)][
-        : asked.limit
-    ]
+    most = max(len(outcome.known) + PREDICTED, asked.top or 0)
+    order = np.argsort(~is_known, kind="stable")[:most][: asked.limit]
     known, top = int(is_known[order].sum()), len(order) if asked.top is None else asked.top
     shown = np.concatenate(
         [order[: min(known, top - min(asked.predicted, len(order) - known, top))], order[known:]]
@@ -44,11 +43,9 @@ def result_of(asked: Asked, outcome: Outcome, answerer: Answerer) -> dict[str, A
         "known": known,
         "problem": outcome.reply.problem if outcome.reply else None,
     }
-    return (
-        result | {"steps": [_drawn(step, answerer.vocabulary) for step in decompose(asked.query)]}
-        if asked.explain
-        else result
-    )
+    if asked.explain:
+        result["steps"] = [_drawn(step, answerer.vocabulary) for step in decompose(asked.query)]
+    return result
 
 
 def _drawn(step: Step, names: Vocabulary) -> dict[str, Any]:
@@ -73,6 +70,9 @@ def _answer_rows(
         # A known answer's proof is sought among known facts alone.
         exact = next(Ranker(edges, None, Weights(), numbers.meets).trace([query]))
     nodes = list(post_order(query))
+    # Only its proof tells whether a predicted answer rests on an absence, which takes a negation.
+    if not (asked.explain or any(isinstance(node, Not) for node in nodes)):
+        trace = None
     columns = (*outcome.ranking, is_known, among(outcome.ranking.entities, certain))
     for entity, score, known, sure in zip(*(column[order].tolist() for column in columns), strict=True):
         source = exact if known else trace

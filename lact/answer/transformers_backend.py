@@ -57,12 +57,7 @@ class TransformersBackend:
         prompts = [self._codec.encode_opening(request.prompt, request.lead) for request in requests]
         limits = [request.max_new_tokens for request in requests]
         if self._decoder:
-            expected = [
-                self._codec.encode_opening("", each.expected)[
-                    len(self._codec.encode_opening("", each.lead)) :
-                ]
-                for each in requests
-            ]
+            expected = [self._codec.encode_after(each.lead, each.expected) for each in requests]
             with recycling():
                 written = self._decoder.generate(list(map(Job, prompts, limits, expected)))
             return [Generation.of_tokens(tokens, self._codec) for tokens in written]

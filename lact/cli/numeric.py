@@ -1,7 +1,6 @@
-"""`lact numeric train`, `eval`, `predict` and `fill`, and the command line of their recipes."""
+"""`lact numeric train`, `eval`, `predict` and `fill`."""
 
 import json
-import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -11,19 +10,15 @@ import lact
 from lact.cli.shell import (
     FLAT,
     Config,
-    DryRun,
     GraphArgument,
     JsonFlag,
     Output,
     Overwrite,
     given,
-    launch,
     new_app,
 )
 from lact.graph.graph import Observed
-from lact.launch import is_first_process
 from lact.report.numbers import print_errors, print_prediction
-from lact.report.plans import print_plan
 from numeric.settings import NumericSettings
 
 RunArgument = Annotated[Path, Parameter(help="A run that `lact numeric train` wrote to.")]
@@ -131,31 +126,3 @@ def fill(
         Write the given values that the graph contradicts, in place of the missing ones.
     """
     lact.fill_numeric(run, output, attributes=attribute, suspects=suspects)
-
-
-def run_recipe(benchmark: str) -> None:
-    def recipe(
-        *,
-        graph: GraphArgument = benchmark,
-        output: Output = Path("runs", f"chainsformer-{benchmark}"),
-        paper: Paper = False,
-        config: Config = None,
-        overwrite: Overwrite = False,
-        dry_run: DryRun = False,
-        settings: Settings = None,
-    ) -> None:
-        if dry_run:
-            if is_first_process():
-                print_plan(lact.plan_numeric(graph, paper=paper, config=config, **given(settings)))
-            return
-        options = {"method": "chainsformer"} | given(settings)
-        lact.train_numeric(graph, output, paper=paper, config=config, overwrite=overwrite, **options)
-        if is_first_process():
-            evaluate(output)
-        lact.write_report(output)
-
-    app = new_app(
-        Path(sys.argv[0]).name, f"ChainsFormer on {benchmark}, from the data to the table of errors."
-    )
-    app.default(recipe)
-    launch(app)

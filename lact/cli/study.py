@@ -7,20 +7,7 @@ import lact
 from lact.cli.shell import Output
 from lact.report.tables import print_parts
 from lact.report.text import print_line
-
-Study = Literal[
-    "ablation",
-    "scaling",
-    "unseen-types",
-    "transfer",
-    "evidence",
-    "prompt-lengths",
-    "chain-ablations",
-    "hops",
-    "filters",
-    "hyperparameters",
-    "zero-shot",
-]
+from lact.studies.names import Study
 
 
 def study(

@@ -51,6 +51,10 @@ class Codec:
         """A prompt and the start of its completion, as training would have them."""
         return self.encode_prompt(prompt) + (self._encode(lead) if lead else [])
 
+    def encode_after(self, lead: str, completion: str) -> list[int]:
+        """A completion's tokens after those of its `lead`."""
+        return self._encode(completion)[len(self._encode(lead)) :]
+
     def encode_alternatives(self, prompt: str, leads: list[str]) -> tuple[list[int], list[list[int]]]:
         """The tokens that several openings of one prompt share, and the rest of each."""
         rows = list(map(self._encode, leads))

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Ints = NDArray[np.int32]
+Keys = NDArray[np.int64]
 
 
 class Edges(NamedTuple):
@@ -25,6 +26,19 @@ class Edges(NamedTuple):
 
 def directed(relation: int, *, inverse: bool) -> int:
     return 2 * relation + inverse
+
+
+def as_triples(facts: Ints) -> Ints:
+    """Rows of source, directed relation and target, as head, relation and tail."""
+    source, relation, target = facts.T
+    forward = np.column_stack([source, relation >> 1, target])
+    return np.where(relation[:, None] & 1, forward[:, ::-1], forward)
+
+
+def groups_of(keys: NDArray[np.integer]) -> list[NDArray[np.int64]]:
+    """The places of each distinct key, in the order of the keys."""
+    order = np.argsort(keys, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1) if len(order) else []
 
 
 def among(numbers: NDArray[np.integer], ordered: NDArray[np.integer]) -> NDArray[np.bool_]:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from lact.errors import LactError
 from lact.graph.dates import date_text, number_text
-from lact.graph.edges import Edges, Ints, index_edges
+from lact.graph.edges import Edges, Ints, Keys, index_edges
 from lact.graph.names import Names, quote
 
 Split = Literal["train", "valid", "test"]
@@ -137,9 +137,16 @@ class Graph:
         )
         heads, kinds, tails = other.triples["train"].T
         renumbered = np.column_stack([entity[heads], relation[kinds], entity[tails]])
-        sizes = (len(self.entities), len(self.relations), len(self.entities))
-        theirs = np.ravel_multi_index(tuple(renumbered[renumbered.min(axis=1) >= 0].T), sizes)
-        return int(np.isin(np.ravel_multi_index(tuple(self.triples[split].T), sizes), theirs).sum())
+        theirs = self.keys_of(renumbered[renumbered.min(axis=1) >= 0])
+        return int(np.isin(self.keys_of(self.triples[split]), theirs).sum())
+
+    @property
+    def triple_shape(self) -> tuple[int, int, int]:
+        return len(self.entities), len(self.relations), len(self.entities)
+
+    def keys_of(self, triples: Ints) -> Keys:
+        """One number for each triple, in the triples' own order."""
+        return np.asarray(np.ravel_multi_index(tuple(triples.T), self.triple_shape))
 
     @cached_property
     def fingerprint(self) -> str:

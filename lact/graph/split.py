@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lact.graph.edges import Ints
+from lact.graph.edges import Ints, Keys
 from lact.graph.graph import SPLITS, Graph
 from lact.graph.names import local_name
 
@@ -20,7 +20,6 @@ HELD_OUT = 0.05
 TRAIN, UNSETTLED = 0, -1
 
 Sides = NDArray[np.int8]  # a place in SPLITS, or UNSETTLED
-Keys = NDArray[np.int64]
 
 
 def hold_out(

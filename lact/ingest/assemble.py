@@ -103,15 +103,14 @@ def _entity_ids(things: list[str | Text], labels: dict[str, str], base: Graph) -
 
 
 def _join_triples(old: Ints, new: Ints, graph: Graph, report: Report) -> Ints:
-    sizes = len(graph.entities), len(graph.relations), len(graph.entities)
-    keys = np.sort(np.ravel_multi_index(tuple(new.T), sizes))
+    sizes, keys = graph.triple_shape, np.sort(graph.keys_of(new))
     repeated = np.diff(keys, prepend=-1) == 0
     for key in keys[repeated][:1]:
         head, relation, tail = np.unravel_index(key, sizes)
         example = quote([graph.entities.ids[head], graph.relations.ids[relation], graph.entities.ids[tail]])
         report.remark("merged", repeated.sum(), "repeated triples", example)
     keys = keys[~repeated]
-    had = np.isin(keys, np.ravel_multi_index(tuple(old.T), sizes), assume_unique=True, kind="sort")
+    had = np.isin(keys, graph.keys_of(old), assume_unique=True, kind="sort")
     report.remark("merged", had.sum(), "triples that the graph had already")
     return np.concatenate([old, np.column_stack(np.unravel_index(keys[~had], sizes)).astype(np.int32)])
 

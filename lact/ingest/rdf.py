@@ -15,13 +15,13 @@ from pyoxigraph import BlankNode, Literal, NamedNode, RdfFormat, parse
 
 from lact.errors import LactError
 from lact.graph.dates import parse_date
-from lact.graph.edges import Ints
+from lact.graph.edges import Ints, groups_of
 from lact.graph.names import PLAIN_IDS, RDFS_LABEL, XSD, quote
 from lact.ingest.facts import Facts
 from lact.ingest.numbers import parse_number
-from lact.ingest.streams import open_bytes
 from lact.ingest.table import Numbering
 from lact.store.run import file_digest
+from lact.store.streams import open_bytes
 
 FORMATS = {"turtle": RdfFormat.TURTLE, "n-triples": RdfFormat.N_TRIPLES, "rdf/xml": RdfFormat.RDF_XML}
 
@@ -72,8 +72,7 @@ def add_rdf(path: Path, syntax: str, facts: Facts) -> None:
     entity = np.full(len(terms), -1, np.int32)
     entity[list(ids)] = facts.entities(ids.values())
 
-    rows = rows[np.argsort(rows[:, 1], kind="stable")]
-    for own in np.split(rows, np.flatnonzero(np.diff(rows[:, 1])) + 1):
+    for own in (rows[places] for places in groups_of(rows[:, 1])):
         predicate, (subjects, _, objects) = ids[own[0, 1]], own.T
         if facts.asked(facts.settings.ignore, predicate):
             facts.report.remark("left out", len(own), f"triples of the ignored {quote(predicate)}")

@@ -14,8 +14,8 @@ from lact.ingest.facts import Facts
 from lact.ingest.keyed import add_keyed, find_key
 from lact.ingest.records import read_frame, read_json_lines, read_parquet
 from lact.ingest.settings import ImportSettings
-from lact.ingest.streams import lines_of, open_bytes
 from lact.ingest.table import Column, Table
+from lact.store.streams import lines_of, open_bytes
 
 Source = Any  # a path or a data frame
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from lact.errors import LactError
-from lact.graph.edges import Ints
+from lact.graph.edges import Ints, groups_of
 from lact.graph.names import RDFS_LABEL, folded, quote
 from lact.ingest import headings
 from lact.ingest.facts import Facts
@@ -139,8 +139,8 @@ def _report(table: Table, facts: Facts, layout: str, roles: dict[str, Column | N
 def _add_values(
     table: Table, entities: Ints, names: list[str], kinds: Ints, value: Column, facts: Facts
 ) -> None:
-    columns, order = [], np.argsort(kinds, kind="stable")
-    for own in np.split(order, np.flatnonzero(np.diff(kinds[order])) + 1) if len(order) else ():
+    columns = []
+    for own in groups_of(kinds):
         used, codes = np.unique(value.codes[own], return_inverse=True)
         column = replace(value, rows=value.rows[own], codes=codes.astype(np.int32))
         column = replace(

@@ -4,12 +4,10 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from lact.graph.edges import Edges, Ints, among, index_edges, stretches
+from lact.graph.edges import Edges, Ints, Keys, among, index_edges, stretches
 from lact.links.predictor import EdgePredictor
 from lact.links.ranking import MOST_CANDIDATES
 from lact.links.reranker import Examples
-
-Keys = NDArray[np.int64]
 
 # A wrong candidate further down than this is kept with a chance that falls with its rank.
 _ALWAYS_KEPT = 12

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from tqdm import tqdm
 
-from lact.graph.edges import Ints
+from lact.graph.edges import Ints, as_triples
 from lact.links.examples import plausible_rows
 from lact.links.predictor import EdgePredictor
 from lact.links.selection import Floats
@@ -24,9 +24,8 @@ def propose(predictor: EdgePredictor, least: float, relations: Sequence[int]) ->
         tile = rows[start : start + predictor.tile]
         predicted = predictor.predict(tile)
         likely = predicted.chance >= least
-        source, relation, _ = np.repeat(tile, np.diff(predicted.start), axis=0)[likely].T
-        forward = np.column_stack([source, relation >> 1, predicted.entity[likely]])
-        found.append(np.where(relation[:, None] & 1, forward[:, ::-1], forward))
+        starts = np.repeat(tile[:, :2], np.diff(predicted.start), axis=0)
+        found.append(as_triples(np.column_stack([starts, predicted.entity])[likely]))
         chances.append(predicted.chance[likely])
     triples, probabilities = np.concatenate(found), np.concatenate(chances)
     order = np.argsort(-probabilities, kind="stable")

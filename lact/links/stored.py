@@ -53,12 +53,10 @@ class StoredLinks:
     def practice(self) -> tuple[Graph, Ranker]:
         """Train alone, with the reserved triples as its valid split, and a ranker that has not seen those."""
         train, path = self.graph.triples["train"], self.folder / _RESERVED
-        sizes = len(self.graph.entities), len(self.graph.relations), len(self.graph.entities)
         try:
-            keys = [np.ravel_multi_index(tuple(each.T), sizes) for each in (train, np.load(path))]
+            reserved = np.isin(self.graph.keys_of(train), self.graph.keys_of(np.load(path)))
         except (ValueError, TypeError, EOFError) as error:
             raise LactError(f"{path} is damaged: {error}") from None
-        reserved = np.isin(*keys)
         triples: dict[Split, Ints] = {"train": train[~reserved], "valid": train[reserved], "test": train[:0]}
         graph = replace(self.graph, triples=triples, betae=None)
         return graph, ranker_of(self._load(_FOLD_MODEL), graph.edges("train"))

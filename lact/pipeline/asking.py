@@ -22,7 +22,7 @@ def ask(
     """Answer one query. To ask several, keep an `Oracle`."""
     run = find_run(graph)
     if explain or options or (run and trained_stages(run)):
-        from lact.pipeline.answering import Oracle
+        from lact.pipeline.oracle import Oracle
 
         return Oracle(graph, **options).ask(query, top=top, observed=observed, explain=explain)
     check_top(top)

@@ -10,10 +10,10 @@ from lact.evidence.neighbourhood import retrieve
 from lact.graph.graph import BEFORE, Graph, Observed, Split
 from lact.graph.load import load_graph
 from lact.pipeline.asking import ask
+from lact.pipeline.evaluation import evaluate
 from lact.pipeline.numeric_training import train_numeric
 from lact.pipeline.queries import QUERIES_FILE, keep_cases
 from lact.pipeline.reporting import write_report
-from lact.pipeline.scoring import evaluate
 from lact.pipeline.training import fine_tune
 from lact.query.cases import Case, make_case
 from lact.query.execute import compile_query, execute

@@ -1,4 +1,4 @@
-"""A run's numeric model: one prediction with its chains, or the errors on a split."""
+"""A run's numeric model, and its predictions with their chains."""
 
 from pathlib import Path
 from typing import Any, Literal
@@ -9,15 +9,13 @@ from lact.errors import LactError
 from lact.graph.graph import SPLITS, VALUE, Graph, Observed, splits_in
 from lact.graph.load import load_graph
 from lact.pipeline.configure import configure
+from lact.pipeline.numeric_scoring import named_hop, numeric_scores
 from lact.store.run import Run
-from numeric.analysis import ChainTally
 from numeric.boosted.stored import load_boosted
-from numeric.facts import Floats, Values, by_attribute, gather_facts
+from numeric.facts import gather_facts
 from numeric.forecast import Forecaster
 from numeric.prediction import Predictions
-from numeric.published import published_for
 from numeric.retrieval import NO_HOP
-from numeric.scores import mae_and_rmse, normalised_errors, spans
 from numeric.settings import NumericSettings
 from numeric.stored import load_model
 
@@ -106,47 +104,12 @@ class Estimator:
 
     def evaluate(self, *, split: Literal["valid", "test"] = "test", key_chains: int = 0) -> dict[str, Any]:
         """What `lact numeric eval --json` prints. `key_chains` lists so many patterns for each attribute."""
-        graph = self.graph
-        if split not in ("valid", "test") or key_chains < 0:
-            raise LactError("The split must be valid or test, and the number of key chains 0 or more.")
-        queries, names = graph.values[split], graph.attributes.ids
-        if not len(queries):
-            raise LactError(f"The graph has no {split} values to score. They go in numeric/{split}.tsv.")
-        medians = [np.median(v) if len(v) else 0.0 for v in by_attribute(graph.values["train"], len(names))]
-        baseline = np.array(medians)[queries["attribute"]]
-        forecaster = self.forecaster(self.settings.edges, "train")
-        tally = ChainTally(forecaster.facts, self._trained) if key_chains else None
-        predicted, low, high, has_chains = self._predict_all(forecaster, queries, tally)
-        chainless, covered = has_chains == 0, (low <= queries["value"]) & (queries["value"] <= high)
+        return numeric_scores(self.graph, self.held_out_forecaster, split, key_chains)
 
-        span = spans(graph.all_values(), len(names))
-        scores: dict[str, Any] = normalised_errors(predicted, queries, span)
-        scores |= {"count": len(queries), "without_chains": int(chainless.sum()), "split": split}
-        scores |= {
-            "coverage": float(covered.mean()),
-            "width": float(((high - low) / span[queries["attribute"]]).mean()),
-        }
-        scores |= {"median": normalised_errors(baseline, queries, span), "attributes": {}}
-        for attribute in np.unique(queries["attribute"]).tolist():
-            own = queries["attribute"] == attribute
-            scores["attributes"][names[attribute]] = {
-                **mae_and_rmse((predicted - queries["value"])[own]),
-                "count": int(own.sum()),
-                "coverage": float(covered[own].mean()),
-                "width": float(np.median((high - low)[own])),
-                "without_chains": int(chainless[own].sum()),
-                "median": mae_and_rmse((baseline - queries["value"])[own]),
-                **(self._tallied(tally, attribute, key_chains) if tally else {}),
-            }
-        if split == "test" and (paper := published_for(graph)):
-            scores |= {"paper": dict(zip(("mae", "rmse"), paper.average, strict=True)), "note": paper.note}
-            for name, row in scores["attributes"].items():
-                row["paper"] = dict(zip(("mae", "rmse"), paper.attributes[name], strict=True))
-        return scores
-
-    def held_out_predictions(self, queries: Values) -> Floats:
-        """As `evaluate` makes them."""
-        return self._predict_all(self.forecaster(self.settings.edges, "train"), queries, None)[0]
+    @property
+    def held_out_forecaster(self) -> Forecaster:
+        """It knows the training values alone."""
+        return self.forecaster(self.settings.edges, "train")
 
     def forecaster(self, edges: Observed, values: Observed) -> Forecaster:
         if (edges, values) not in self._forecasters:
@@ -154,33 +117,6 @@ class Estimator:
             facts = gather_facts(self.graph, edges=edges, values=values, **known)
             self._forecasters[edges, values] = Forecaster(self.model, self._paper, facts, self.settings)
         return self._forecasters[edges, values]
-
-    def _predict_all(self, forecaster: Forecaster, queries: Values, tally: ChainTally | None) -> Floats:
-        """Rows of value, low, high and whether chains bear it. An attribute that train lacks gets zeros."""
-        table, waiting = np.zeros((4, len(queries))), np.flatnonzero(queries["attribute"] < self._trained)
-        for forecast, batch in forecaster.batches(queries[waiting]):
-            done, waiting = np.split(waiting, [len(batch.values)])
-            table[:, done] = *forecast[:3], forecast.has_chains
-            if tally:
-                tally.add(batch)
-        return table
-
-    def _tallied(self, tally: ChainTally, attribute: int, count: int) -> dict[str, Any]:
-        names, patterns = self.graph.attributes.ids, tally.patterns[attribute]
-        total = patterns.total()
-        return {
-            "key_chains": [
-                {"path": list(map(self._hop, path)), "attribute": names[source], "weight": weight / total}
-                for (path, source), weight in patterns.most_common(count)
-            ],
-            "sources": {
-                names[source]: {
-                    "retrieved": float(tally.retrieved[attribute, source] / total),
-                    "kept": float(tally.kept[attribute, source] / total),
-                }
-                for source in (np.flatnonzero(tally.retrieved[attribute]) if total else ())
-            },
-        }
 
     def chain(self, forecaster: Forecaster, batch: Predictions, number: int) -> dict[str, Any]:
         chains, facts, graph = batch.chains, forecaster.facts, self.graph
@@ -191,14 +127,11 @@ class Estimator:
             "weight": float(batch.weights[number]),
             "estimate": estimate,
             "estimate_text": graph.value_text(asked, estimate),
-            "path": [self._hop(hop) | self._entity(entity) for hop, entity in steps if hop != NO_HOP],
+            "path": [named_hop(graph, hop) | self._entity(entity) for hop, entity in steps if hop != NO_HOP],
             "attribute": graph.attributes.ids[attribute],
             "source_value": value,
             "source_text": graph.value_text(attribute, value),
         }
-
-    def _hop(self, directed: int) -> dict[str, Any]:
-        return {"relation": self.graph.relations.ids[directed >> 1], "inverse": bool(directed & 1)}
 
     def _entity(self, number: int) -> dict[str, Any]:
         return {"entity": self._entities.ids[number], "label": self._entities.labels[number]}

@@ -16,11 +16,8 @@ from lact.store.atomic import remove
 from lact.store.lines import write_rows
 from lact.store.precision import uses_bf16
 from lact.store.run import Inputs, Run
-from lact.train.hardware import (
-    launcher_shards,
-    leave_process_group,
-    wait_for_everyone,
-)
+from lact.train.budget import BYTES_PER_TRAINED, GPU_COUNTS
+from lact.train.hardware import launcher_shards, leave_process_group, wait_for_everyone
 from numeric.boosted.fit import fit_boosted
 from numeric.boosted.stored import save_boosted
 from numeric.calibration import calibrate
@@ -82,7 +79,10 @@ def plan_numeric(
 
     settings, loaded = _settings(paper, config, {"method": "chainsformer"} | options), load_graph(graph)
     check_trainable(loaded, settings)
-    return training_plan(loaded, settings)
+    plan = training_plan(loaded, settings)
+    weights, activations = plan["weights"] * BYTES_PER_TRAINED, plan.pop("activations")
+    memory = [{"gpus": gpus, "weights": weights, "activations": activations // gpus} for gpus in GPU_COUNTS]
+    return plan | {"memory": memory}
 
 
 def _settings(paper: bool, config: str | Path | None, options: dict[str, Any]) -> NumericSettings:

@@ -19,14 +19,13 @@ from lact.links.stored import StoredLinks
 from lact.pipeline.configure import configure, read_config, within_context
 from lact.pipeline.corpus import training_examples
 from lact.query.cases import read_cases
-from lact.train.budget import examples_per_pass, step_memory
+from lact.train.budget import GPU_COUNTS, examples_per_pass, step_memory
 from lact.train.curriculum import examples_needed
 from lact.train.packing import can_pack
 from lact.train.settings import PAPER, TrainSettings
 from lact.train.skeleton import paper_skeleton, skeleton_of
 
 _SAMPLE = 200  # of each difficulty
-_GPUS = (1, 2, 4, 8)
 
 
 def plan_training(
@@ -64,9 +63,10 @@ def plan_training(
         [counts[level] * np.mean(own, 0) for level, own in lengths.items() if own], 0
     )
     longest, longest_scored = np.max(list(chain.from_iterable(lengths.values())), 0).tolist()
+    packed = can_pack(skeleton, settings.max_tokens)
 
     def memory(gpus: int) -> dict[str, int]:
-        examples = examples_per_pass(settings, gpus, packed=can_pack(skeleton, settings.max_tokens))
+        examples = examples_per_pass(settings, gpus, packed=packed)
         sizes = examples * longest, examples * longest_scored
         shards = 1 if settings.zero3 is False else gpus
         needed = step_memory(skeleton, settings, *sizes, shards=shards, bf16=settings.precision != "fp32")
@@ -81,7 +81,7 @@ def plan_training(
         "steps": sum(counts.values()) // settings.batch_size,
         "weights": skeleton.num_parameters(),
         "memory": [
-            memory(gpus) for gpus in sorted({*_GPUS, world_size()}) if settings.batch_size % gpus == 0
+            memory(gpus) for gpus in sorted({*GPU_COUNTS, world_size()}) if settings.batch_size % gpus == 0
         ],
         "notes": notes,
     }

@@ -12,8 +12,8 @@ from lact.errors import LactError
 from lact.graph.graph import Graph
 from lact.graph.load import load_graph
 from lact.launch import led_by_first
+from lact.pipeline.evaluation import answer_and_score
 from lact.pipeline.review import Review
-from lact.pipeline.scoring import evaluate
 from lact.query.decompose import DIFFICULTIES
 from lact.report.numbers import error_parts
 from lact.report.page import write_page
@@ -44,13 +44,12 @@ def write_report(run: str | Path, output: str | Path | None = None, **options: A
     graph, scores = load_graph(run), None
     sections = [Section("Graph", [_sizes(graph)])]
     if found.inputs("links") or found.inputs("model"):
-        if (found.inputs("links") or {}).get("all_facts") or not len(
-            graph.triples[options.get("split", "test")]
-        ):
+        saw_all = (found.inputs("links") or {}).get("all_facts")
+        if saw_all or not len(graph.triples[options.get("split", "test")]):
             sections.append(Section("Scores", ["The run has no held-out triples to be scored on."]))
         else:
-            scores = evaluate(run, locate=True, **options)
-            review = Review(found, scores, options)
+            evaluation = answer_and_score(run, **options)
+            scores, review = evaluation.scores, Review(evaluation)
             sections += [
                 Section("Scores", [*score_parts(scores), *review.calibration()]),
                 Section("Answers", review.examples()),
@@ -114,6 +113,7 @@ def _lengths(run: Run) -> Iterator[Chart]:
 
 def _numbers(run: Run, graph: Graph) -> Iterator[Part]:
     from lact.pipeline.estimating import Estimator
+    from lact.pipeline.numeric_scoring import predict_all
 
     if not len(values := graph.values["test"]):
         yield "The graph has no test values to be scored on."
@@ -123,7 +123,7 @@ def _numbers(run: Run, graph: Graph) -> Iterator[Part]:
     attributes, counts = np.unique(values["attribute"], return_counts=True)
     for attribute in attributes[np.argsort(-counts, kind="stable")][:_MOST_ATTRIBUTES].tolist():
         own = np.random.default_rng(0).permutation(values[values["attribute"] == attribute])[:_MOST_POINTS]
-        points = np.array([own["value"], estimator.held_out_predictions(own)])
+        points = np.array([own["value"], predict_all(estimator.held_out_forecaster, own)[0]])
         is_wide = 0 < points.min() * _WIDE_RANGE < points.max()
         series = {"": (points[0].tolist(), points[1].tolist())}
         yield Chart(

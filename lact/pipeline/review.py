@@ -3,17 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from lact.answer.explain import result_of
 from lact.answer.predictions import read_predictions
-from lact.answer.settings import AnswerSettings
 from lact.links.ranking import Ranking
-from lact.pipeline.answering import Oracle
-from lact.pipeline.queries import scored_cases
+from lact.pipeline.evaluation import Evaluation
 from lact.query.cases import Case, easy_and_hard
 from lact.query.execute import execute
 from lact.query.text import write_query
@@ -21,7 +18,6 @@ from lact.query.tree import has_conditions
 from lact.report.answers import proof_lines
 from lact.report.parts import Chart, Example, Part
 from lact.store.lines import read_rows
-from lact.store.run import Run
 
 _BINS = np.array([0.02, 0.1, 0.2, 0.4, 0.6, 0.8, 0.9])
 _LEAST_IN_BIN = 10
@@ -37,18 +33,9 @@ class _Sample(NamedTuple):
 
 
 class Review:
-    def __init__(self, run: Run, scores: dict[str, Any], options: dict[str, Any]) -> None:
-        """`options` are those that `evaluate` gave the `scores` for."""
-        settings = {key: value for key, value in options.items() if key in AnswerSettings.model_fields}
-        self._oracle = oracle = Oracle(run.folder, **{"use": "both"} | settings)
-        self._observed, graph, path = (
-            scores["observed"],
-            oracle.graph,
-            Path(run.folder, scores["predictions"]),
-        )
-        cases = scored_cases(
-            graph, run, **{k: options[k] for k in ("queries", "split", "per_type", "seed") if k in options}
-        )
+    def __init__(self, evaluation: Evaluation) -> None:
+        self._oracle, cases, path, scores = evaluation
+        self._observed, graph = scores["observed"], self._oracle.graph
         # Each bin's answers, their summed probabilities, and how many hold.
         self._bins = np.zeros((3, len(_BINS) + 1))
         self._samples: dict[bool, dict[str, _Sample]] = {True: {}, False: {}}

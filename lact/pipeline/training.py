@@ -16,11 +16,11 @@ from lact.errors import LactError
 from lact.graph.load import GraphSource, find_run, load_graph
 from lact.launch import is_first_process, led_by_first
 from lact.links.stored import StoredLinks
-from lact.pipeline.answering import Oracle
 from lact.pipeline.cards import write_card
 from lact.pipeline.configure import configure, read_config, within_context
 from lact.pipeline.corpus import training_examples
 from lact.pipeline.fitting import ensure_links, links_for
+from lact.pipeline.oracle import Oracle
 from lact.pipeline.stages import graph_inputs, prepare_stage
 from lact.query.cases import Case, read_cases
 from lact.store.atomic import remove

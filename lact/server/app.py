@@ -17,7 +17,7 @@ from fastapi.staticfiles import StaticFiles
 from lact.answer.explain import Asked
 from lact.errors import BackendError, LactError
 from lact.graph.load import GraphSource
-from lact.pipeline.answering import Oracle
+from lact.pipeline.oracle import Oracle
 from lact.server.batcher import Batcher
 from lact.server.gate import Gate
 from lact.server.schema import MAX_WAITING, Answers, Name, Problem, Question

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from lact.answer.explain import Asked
 from lact.errors import BackendError, LactError
-from lact.pipeline.answering import Oracle
+from lact.pipeline.oracle import Oracle
 from lact.server.schema import MAX_WAITING
 
 log = logging.getLogger(__name__)

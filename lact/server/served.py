@@ -11,8 +11,8 @@ from lact.graph.completion import Completer
 from lact.graph.edges import degrees
 from lact.graph.load import GraphSource, find_run
 from lact.graph.names import quote
-from lact.pipeline.answering import Oracle
 from lact.pipeline.info import describe
+from lact.pipeline.oracle import Oracle
 from lact.pipeline.stages import CHECKPOINTS
 from lact.query.text import write_word
 from lact.store.run import STAGE_FILE

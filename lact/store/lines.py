@@ -2,23 +2,17 @@
 
 import gzip
 import json
-import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from lact.errors import LactError
 from lact.store.atomic import replacing_file
-
-_BLOCK = 1 << 16
-
-
-def _opener(path: Path) -> Callable[..., Any]:
-    return gzip.open if path.suffix == ".gz" else open
+from lact.store.streams import text_blocks
 
 
 def read_lines(path: Path) -> Iterator[tuple[int, str]]:
-    """The numbered lines of a UTF-8 file, gzipped or not, without the blank ones."""
+    """The numbered lines of a UTF-8 file, compressed or not, without the blank ones."""
     for block in read_blocks(path):
         yield from numbered_lines(*block)
 
@@ -30,15 +24,9 @@ def numbered_lines(first: int, block: str) -> Iterator[tuple[int, str]]:
 def read_blocks(path: Path) -> Iterator[tuple[int, str]]:
     """Runs of whole lines, each after the number of its first."""
     number = 1
-    try:
-        with _opener(path)(path, "rt", encoding="utf-8-sig") as file:
-            while block := file.read(_BLOCK) + file.readline():
-                yield number, block
-                number += block.count("\n")
-    except UnicodeDecodeError:
-        raise LactError(f"{path} is not UTF-8 text. Save it with the UTF-8 encoding.") from None
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise LactError(f"{path} is not a whole gzip file: {error}") from None
+    for block in text_blocks(path):
+        yield number, block
+        number += block.count("\n")
 
 
 def read_rows(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -59,5 +47,6 @@ def row_line(row: Mapping[str, Any]) -> str:
 
 
 def write_rows(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
-    with replacing_file(path) as draft, _opener(path)(draft, "wt", encoding="utf-8") as file:
+    opener: Any = gzip.open if path.suffix == ".gz" else open
+    with replacing_file(path) as draft, opener(draft, "wt", encoding="utf-8") as file:
         file.writelines(map(row_line, rows))

@@ -14,9 +14,8 @@ Scores = NDArray[np.float64]  # (seeds, items), with NaN for an item that the me
 
 class Estimate(NamedTuple):
     mean: float
-    variances: tuple[
-        tuple[float, int], ...
-    ]  # the mean's variance from each source, with its degrees of freedom
+    # The mean's variance from each source, with its degrees of freedom.
+    variances: tuple[tuple[float, int], ...]
 
     @classmethod
     def of(cls, scores: Scores) -> "Estimate":

@@ -1,6 +1,7 @@
 """Running a study, and keeping its findings as a page."""
 
 import logging
+from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
@@ -12,13 +13,14 @@ from lact.report.parts import Section
 from lact.studies import chains, evidence, tuning
 from lact.studies.claims import Findings
 from lact.studies.language_lab import LanguageLab
+from lact.studies.names import Study
 from lact.studies.numeric_lab import NumericLab
 from lact.studies.presets import PRESETS, Preset
 from lact.studies.zero_shot import zero_shot
 
 log = logging.getLogger(__name__)
 
-_LACT = {
+_LACT: dict[Study, Callable[[LanguageLab], Findings]] = {
     "ablation": tuning.ablation,
     "scaling": tuning.scaling,
     "unseen-types": tuning.unseen_types,
@@ -26,7 +28,7 @@ _LACT = {
     "evidence": evidence.evidence,
     "prompt-lengths": evidence.prompt_lengths,
 }
-_CHAINSFORMER = {
+_CHAINSFORMER: dict[Study, Callable[[NumericLab], Findings]] = {
     "chain-ablations": chains.ablations,
     "hops": chains.hops,
     "filters": chains.filters,
@@ -36,7 +38,7 @@ _CHAINSFORMER = {
 
 
 def run_study(
-    name: str,
+    name: Study,
     output: str | Path,
     *,
     preset: Literal["small", "paper"] = "small",

@@ -10,7 +10,7 @@ from lact.corpus.prompter import Prompter
 from lact.corpus.tokens import Codec
 from lact.corpus.wording import Wording
 from lact.evidence.neighbourhood import retrieve
-from lact.graph.edges import Ints, index_edges
+from lact.graph.edges import Ints, as_triples, index_edges
 from lact.graph.graph import Graph
 from lact.graph.load import load_graph
 from lact.pipeline.queries import benchmark_cases
@@ -101,10 +101,7 @@ def _by_completeness(answered: Answered, graph: Graph, prompter: Prompter) -> It
     if prompt is None or answered.case.type not in POSITIVE_TYPES:
         return
     answers, program = np.array(sorted(answered.easy | answered.hard)), compile_query(answered.case.query)
-    source, relation, target = prompt.facts.T
-    shown = np.column_stack(
-        [np.where(relation & 1, target, source), relation >> 1, np.where(relation & 1, source, target)]
-    )
+    shown = as_triples(prompt.facts)
     lacking, whole = (
         missing_links(
             graph.edges("all"), index_edges(triples, len(graph.entities), len(graph.relations)), program

@@ -18,10 +18,10 @@ from lact.graph.graph import Observed
 from lact.graph.load import load_graph
 from lact.metrics import Prediction, easy_f1, hard_ranks, reciprocal_rank
 from lact.pipeline.configure import configure
+from lact.pipeline.evaluation import answer_and_score
 from lact.pipeline.fitting import fit_links
 from lact.pipeline.planning import plan_training
-from lact.pipeline.queries import benchmark_cases
-from lact.pipeline.scoring import evaluate
+from lact.pipeline.stages import CHECKPOINTS
 from lact.pipeline.training import fine_tune
 from lact.query.cases import Case, easy_and_hard
 from lact.store.run import Run, key_of
@@ -66,7 +66,8 @@ class LanguageLab:
     def tuned(self, graph: str, **changes: Any) -> Path:
         options = configure(TrainSettings, self.preset.training | changes).model_dump(mode="json")
         run = self.folder / "runs" / key_of({"graph": load_graph(graph).fingerprint, **options})
-        if Run.find(run) and Run(run).inputs("model"):
+        # Checkpoints are the last thing that a finished training clears away.
+        if Run.find(run) and Run(run).inputs("model") and not (run / CHECKPOINTS["model"]).exists():
             return run
         log.info("Tuning on %s with %s.", graph, changes or "the preset's settings")
         if self.launcher:
@@ -101,12 +102,11 @@ class LanguageLab:
             given = options | {"observed": OBSERVED, "per_type": per_type}
             flags = [_flag(name, value) for name, value in given.items() if value is not None]
             self._launch("lact.cli.evaluate", run, *flags)
-        scores = evaluate(run, observed=OBSERVED, per_type=per_type, locate=True, **options)
-        graph = load_graph(run)
-        cases = benchmark_cases(graph, Run(run), "test", per_type, 0)
+        oracle, cases, path, _ = answer_and_score(run, observed=OBSERVED, per_type=per_type, **options)
+        graph = oracle.graph
         return [
             Answered(case, prediction, *(set(each.tolist()) for each in easy_and_hard(case, graph)))
-            for case, prediction, _ in read_predictions(run / scores["predictions"], cases, graph)
+            for case, prediction, _ in read_predictions(path, cases, graph)
         ]
 
     def _launch(self, module: str, *arguments: object) -> None:

@@ -74,14 +74,15 @@ class NumericLab:
     def _trained(self, settings: NumericSettings) -> Path:
         check_trainable(self.graph, settings)
         stage = key_of(inputs := settings.model_dump())
+        checkpoint = self.run.path(f"{stage}.pt")
         if not self.run.has(stage, inputs):
-            log.info("Training ChainsFormer on %s, as %s.", self.name, stage)
-            training = Training(self.graph, settings, bf16=uses_bf16(settings.precision))
-            train_chainsformer(training, checkpoint := self.run.path(f"{stage}.pt"))
+            # The stage's lock also guards its checkpoint.
             with self.run.writing(stage, inputs) as folder:
+                log.info("Training ChainsFormer on %s, as %s.", self.name, stage)
+                training = Training(self.graph, settings, bf16=uses_bf16(settings.precision))
+                train_chainsformer(training, checkpoint)
                 save_model(training.model, folder)
-                np.save(
-                    folder / _PREDICTED, Predictor(training.model, self._facts(settings)).values(self.queries)
-                )
-            remove(checkpoint)
+                predictor = Predictor(training.model, self._facts(settings))
+                np.save(folder / _PREDICTED, predictor.values(self.queries))
+        remove(checkpoint)
         return self.run.path(stage)

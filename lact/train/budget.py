@@ -6,10 +6,12 @@ import torch
 
 from lact.train.settings import TrainSettings
 
+# A plan gives the memory for so many.
+GPU_COUNTS = (1, 2, 4, 8)
 _TOKENS_PER_PASS = 8192
 _LARGE_MODEL = 10**9
 # fp32 weights, gradients and Adam's two moments; or bf16 weights and gradients beside three fp32 copies.
-_BYTES_PER_TRAINED = 16
+BYTES_PER_TRAINED = 16
 # DeepSpeed's default for the weights that it keeps gathered.
 _GATHERED = 10**9
 # What a layer keeps of each token for its gradient, in widths of the model and of its feed-forward part.
@@ -46,10 +48,10 @@ def step_memory(
         matrices = (layer.weight for layer in skeleton.modules() if _is_adapted(layer) and layer is not head)
         state = (
             weights * size
-            + sum(sum(each.shape) for each in matrices) * settings.lora_rank * _BYTES_PER_TRAINED
+            + sum(sum(each.shape) for each in matrices) * settings.lora_rank * BYTES_PER_TRAINED
         )
     else:
-        state = weights * _BYTES_PER_TRAINED
+        state = weights * BYTES_PER_TRAINED
     if shards > 1:
         state = state // shards + min(weights, _GATHERED) * size
     elif bf16 and not settings.lora:

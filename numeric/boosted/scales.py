@@ -15,9 +15,8 @@ _FARTHEST = 1e6
 class Scales(NamedTuple):
     """All (attributes,). On its scale, an attribute has the median 0 and a typical deviation of 1."""
 
-    unit: (
-        Floats  # of the inverse hyperbolic sine, which is a logarithm that takes 0 and negatives. 0 is linear
-    )
+    # Of the inverse hyperbolic sine, which is a logarithm that takes 0 and negatives. 0 is linear.
+    unit: Floats
     middle: Floats
     spread: Floats
     least: Floats  # the training range

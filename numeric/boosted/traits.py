@@ -7,11 +7,9 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.linalg import lsqr
 
-from lact.graph.edges import Edges, Ints, stretches
+from lact.graph.edges import Edges, Ints, Keys, stretches
 from numeric.boosted.folds import Folds
 from numeric.facts import Floats
-
-Keys = NDArray[np.int64]
 
 _ANY_RELATION, _ANY_TARGET = 1 << 30, (1 << 32) - 1
 _PENALTY, _ITERATIONS = 4.0, 25

@@ -33,7 +33,27 @@ COMMANDS = {
     "eval": (8, ["eval", "run", "--per-type", 2]),
     "report": (2, ["report", "run", "--per-type", 2]),
     "numeric": (4, ["numeric", "train", "families", "-o", "out", *NUMERIC]),
+    "boosted": (2, ["numeric", "train", "families", "-o", "out", "--walks", 64, "--rounds", 2]),
+    "fill": (4, ["numeric", "fill", "filler", "-o", "out.csv"]),
+    "export": (4, ["export", "run", "-o", "out.csv", "--min-probability", 0.05]),
+    "queries": (4, ["queries", "run", "--per-type", 2, "-o", "out.jsonl"]),
+    "study": (4, ["study", "unseen-types", "zero-shot", "--config", "preset.json", "-o", "out"]),
 }
+
+
+def study_preset(model):
+    """The model lies outside the trials' folders, since its path is in the names of a study's files."""
+    return {
+        "graph": "run",
+        "training": TINY_TRAINING | {"model": model, "examples": 24, "max_tokens": 256},
+        "seeds": 1,
+        "per_type": 1,
+        "numeric_graphs": ["families"],
+        "numeric": TINY_NUMERIC,
+        "numeric_seeds": 1,
+        "zero_shot": {"model": model},
+        "zero_shot_values": 3,
+    }
 
 
 def content(path, folder):
@@ -67,8 +87,12 @@ def test_a_spoiled_command_then_finishes_with_the_same_result(name, linked_run, 
         "head,relation,tail\n" + "".join(f"a{n},r,a{n % 7}\n" for n in range(7, 99))
     )
     lact.sample_queries(linked_run, start / "q.jsonl", per_type=6)
+    (start / "preset.json").write_text(json.dumps(study_preset(tiny_model)))
+    if name == "fill":
+        lact.train_numeric(start / "families", start / "filler", walks=64, rounds=2)
     trials, arguments = COMMANDS[name]
-    result = run_python(ROOT / "tests/store/saboteur.py", tmp_path, trials, *arguments)
+    # TRL would keep quiet in CI by itself.
+    result = run_python(ROOT / "tests/store/saboteur.py", tmp_path, trials, *arguments, CI="")
 
     statuses, expected = (
         json.loads((tmp_path / "statuses.json").read_text()),

@@ -8,8 +8,8 @@ import pytest
 from scipy import stats
 
 import lact
-from lact.cli.study import Study
 from lact.studies.claims import Claim, Estimate
+from lact.studies.names import Study
 from tests.support import (
     TINY_NUMERIC,
     TINY_TRAINING,
@@ -35,6 +35,7 @@ def config(tmp_path_factory, tiny_model, tuned_run):
         "data_shares": [0.5],
         "numeric_graphs": [families],
         "numeric": TINY_NUMERIC | {"epochs": 1, "batch_size": 120},
+        "numeric_seeds": 1,
         "filter_widths": [4, 16],
         "sweeps": {"walks": [32, 64], "chains": [4, 12], "layers": [1, 2], "width": [8, 16]},
         "zero_shot": {"model": tiny_model},
