@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint test-browser test-deepspeed test-vllm
+.PHONY: install demo test lint test-browser test-deepspeed test-vllm test-newest
 
 install: .venv/has-dev
 
@@ -26,6 +26,12 @@ test-deepspeed: install .venv/has-deepspeed
 # vLLM's wheel needs a GPU.
 test-vllm: install .venv/has-vllm
 	$(BIN)/pytest -m vllm
+
+# With the newest release of each library, which a plain `pip install` gives users.
+test-newest:
+	$(PYTHON) -m venv --clear .venv-newest
+	.venv-newest/bin/pip install --quiet --editable ".[dev]"
+	.venv-newest/bin/pytest
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

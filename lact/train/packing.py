@@ -90,7 +90,7 @@ def can_pack(model: Any, max_tokens: int) -> bool:
     return bool(
         model.is_backend_compatible()
         and config._attn_implementation == "sdpa"
-        and not model._is_stateful
+        and not any(isinstance(layer, torch.nn.Conv1d) for layer in model.modules())
         and layers <= {"full_attention", "sliding_attention"}
         and (getattr(config, "sliding_window", None) or max_tokens) >= max_tokens
     )

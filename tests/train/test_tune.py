@@ -163,3 +163,9 @@ def test_lora_learns_what_the_stock_trainer_does(graph, tiny_model, codec, tmp_p
         assert ours == pytest.approx(theirs, rel=1e-3)
     weights = load_file(run / "model/adapter_model.safetensors")
     torch.testing.assert_close(weights, get_peft_model_state_dict(stock.model), atol=1e-3, rtol=0)
+
+
+def test_a_recurrent_model_that_lists_no_layer_types_is_not_packed():
+    config = transformers.RecurrentGemmaConfig(hidden_size=32, num_hidden_layers=3, num_attention_heads=2)
+    with torch.device("meta"):
+        assert not can_pack(transformers.AutoModelForCausalLM.from_config(config), 16)
