@@ -223,7 +223,7 @@ ARCHITECTURES = {
     "GPT2": (SIZES | {"n_head": 2, "resid_pdrop": 0.0, "embd_pdrop": 0.0, "attn_pdrop": 0.0}, True),
     "Mistral": (ATTENTION | {"sliding_window": 16}, False),
     "Qwen3": (ATTENTION | {"head_dim": 16}, True),
-    "Gemma2": (ATTENTION | {"head_dim": 16}, True),
+    "Gemma2": (ATTENTION | {"head_dim": 16}, False),
     "Mixtral": (ATTENTION | {"num_local_experts": 2, "router_aux_loss_coef": 0.0}, True),
     "Bloom": (SIZES | {"n_head": 2}, False),
     "Mamba": (SIZES | {"state_size": 2}, False),

@@ -79,7 +79,7 @@ def _cached_attention(
             # The heads that share keys go together, so that those are read once.
             grouped = block.reshape(1, heads, group * size, -1)
             if size > 1 and (size, end) not in masks:
-                masks[size, end] = future_mask(size, end).repeat(group, 1)
+                masks[size, end] = future_mask(size, end).repeat(1, 1, group, 1)
             mask = masks.get((size, end))
             past = pairs[:1, :, :end], pairs[1:, :, :end]
             outputs.append(

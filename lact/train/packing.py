@@ -76,8 +76,8 @@ def packed_attention(
 
 
 def future_mask(queries: int, keys: int) -> torch.Tensor:
-    """Added to the scores of the last tokens, it hides from each the keys after it."""
-    return torch.full((queries, keys), -torch.inf).triu_(keys - queries + 1)
+    """Added to the scores of the last tokens, it hides from each the keys after it. (1, 1, queries, keys)"""
+    return torch.full((1, 1, queries, keys), -torch.inf).triu_(keys - queries + 1)
 
 
 AttentionInterface.register(PACKED_ATTENTION, packed_attention)
@@ -91,6 +91,7 @@ def can_pack(model: Any, max_tokens: int) -> bool:
         model.is_backend_compatible()
         and config._attn_implementation == "sdpa"
         and not any(isinstance(layer, torch.nn.Conv1d) for layer in model.modules())
+        and not getattr(config, "attn_logit_softcapping", None)
         and layers <= {"full_attention", "sliding_attention"}
         and (getattr(config, "sliding_window", None) or max_tokens) >= max_tokens
     )

@@ -35,6 +35,10 @@ from lact.train.trainer import CurriculumTrainer
 
 log = logging.getLogger(__name__)
 
+# transformers 5.23 renamed it.
+_RECOMPUTE = (
+    "activation_checkpointing" if hasattr(SFTConfig, "activation_checkpointing") else "gradient_checkpointing"
+)
 _USERS_TENSORBOARD = os.environ.get("TENSORBOARD_LOGGING_DIR")
 
 
@@ -70,7 +74,6 @@ class Tuning:
                 warmup_steps=settings.warmup,
                 per_device_train_batch_size=micro_batch_size,
                 gradient_accumulation_steps=settings.batch_size // (world_size() * micro_batch_size),
-                gradient_checkpointing=recomputes(settings, skeleton),
                 train_sampling_strategy="sequential",
                 dataset_kwargs={"skip_prepare_dataset": True},
                 remove_unused_columns=False,
@@ -80,6 +83,7 @@ class Tuning:
                 logging_steps=settings.logging_steps,
                 logging_nan_inf_filter=False,
                 report_to=trackers,
+                **{_RECOMPUTE: recomputes(settings, skeleton)},
             )
         except ValueError as error:
             raise LactError(f"These training settings cannot be used: {error}") from None
