@@ -14,6 +14,8 @@ if "HF_HUB_DISABLE_TELEMETRY" not in os.environ:
 os.environ.setdefault("VLLM_NO_USAGE_STATS", "1")
 # For a Hub model without safetensors, transformers would ask a service to convert it.
 os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
+# Its newer releases would download compiled kernels, and run them.
+os.environ.setdefault("USE_HUB_KERNELS", "NO")
 # Standard output is for results.
 os.environ.setdefault("VLLM_LOGGING_STREAM", "ext://sys.stderr")
 
