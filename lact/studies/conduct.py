@@ -1,5 +1,6 @@
 """Running a study, and keeping its findings as a page."""
 
+import json
 import logging
 from collections.abc import Callable
 from pathlib import Path
@@ -9,7 +10,7 @@ from lact.errors import LactError
 from lact.launch import world_size
 from lact.pipeline.configure import configure, read_config
 from lact.report.page import write_page
-from lact.report.parts import Section
+from lact.report.parts import Section, Table
 from lact.studies import chains, evidence, tuning
 from lact.studies.claims import Findings
 from lact.studies.language_lab import LanguageLab
@@ -66,11 +67,9 @@ def run_study(
     else:
         found = [_CHAINSFORMER[name](NumericLab(folder, scale, graph)) for graph in scale.numeric_graphs]
     sections = [Section(each.title, each.all_parts()) for each in found]
-    settings = [f"{key}: {value}" for key, value in scale.model_dump(mode="json").items()]
-    write_page(
-        page := folder / f"{name}.html",
-        f"{name}, at the {preset} preset",
-        [*sections, Section("Preset", settings)],
-    )
+    settings = [[key, json.dumps(value)] for key, value in scale.model_dump(mode="json").items()]
+    sections.append(Section("Preset", [Table("", ["field", "value"], settings, text_columns=2)]))
+    title = f"{name}, at the {preset} preset" + " with changes" * bool(config)
+    write_page(page := folder / f"{name}.html", title, sections)
     log.info("Wrote %s.", page)
     return found

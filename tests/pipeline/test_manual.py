@@ -2,7 +2,34 @@ import re
 import shlex
 import shutil
 
+import pytest
+from cyclopts import App
+
 from tests.support import ROOT
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def commands_of(page):
+    """With the options in square brackets, and a number for each placeholder of one."""
+    blocks = "".join(re.findall(r"```(?:sh|console)\n(.*?)```", page.read_text(), re.DOTALL))
+    for line in re.findall(r"^(?:\$ )?(lact.*)", blocks.replace("\\\n", ""), re.MULTILINE):
+        line = re.sub(r"\[(-[^]]*)\]", r"\1", line)
+        yield [{"K": "3", "N": "3", "STYLE": "paper"}.get(each, each) for each in shlex.split(line, True)]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_manuals_commands_parse_and_its_links_lead_somewhere(page, command, monkeypatch):
+    monkeypatch.setattr(App, "__call__", lambda app, arguments: app.parse_args(arguments))
+    for words in commands_of(page):
+        status, _, log = command(*words)
+        assert status == 0, (words, log)
+    for name, anchor in re.findall(r"\]\((?!http)([^#)]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings], anchor
 
 
 def test_the_commands_of_your_own_graph_run(command, tmp_path, monkeypatch, capsys):
