@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -68,10 +67,8 @@ class Review:
             )
 
     def examples(self) -> list[Part]:
-        chosen = [
-            (right, each) for right, own in self._samples.items() for each in islice(own.values(), _EXAMPLES)
-        ]
-        note = "The first query of each type whose best new answer is, or is not, a held-out one."
+        chosen = [(right, each) for right, own in self._samples.items() for each in _spread([*own.values()])]
+        note = "For some types, the first query whose best new answer is a held-out one, or is not."
         return [note, *(self._example(*each) for each in chosen)] if chosen else ["No answer was predicted."]
 
     def _example(self, right: bool, sample: _Sample) -> Example:
@@ -94,3 +91,9 @@ class Review:
         if completion is not None:
             texts |= {"Prompt": answerer.prompt_text(case.query), "Completion": completion}
         return Example(f"{case.type}: {write_query(case.query, oracle.graph, readable=True)}", right, texts)
+
+
+def _spread(samples: list[_Sample]) -> list[_Sample]:
+    """From the simplest type to the last."""
+    places = np.linspace(0, len(samples) - 1, min(_EXAMPLES, len(samples)))
+    return [samples[round(place)] for place in places.tolist()]

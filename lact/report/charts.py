@@ -5,6 +5,7 @@ from typing import Any
 
 from matplotlib import rc_context
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from lact.report.parts import Chart
 from lact.report.text import printable
@@ -36,7 +37,9 @@ def svg_of(chart: Chart) -> bytes:
         for letter, axis in (("x", axes.xaxis), ("y", axes.yaxis)):
             if letter in chart.logarithmic:
                 axes.set(**{f"{letter}scale": "log"})
-                axis.set_major_formatter("{x:g}")
+                low, high = axis.get_view_interval()
+                axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,), numticks=5))
+                axis.set_major_formatter("{x:,.10g}")
                 axis.set_minor_formatter("")
         if chart.diagonal:
             ends = min(*axes.get_xlim(), *axes.get_ylim()), max(*axes.get_xlim(), *axes.get_ylim())
