@@ -105,16 +105,21 @@ def _operations(model: Any, pairs: list[Any]) -> int:
 
 
 def stock(folder: str, per_pass: int, steps: int | None) -> Figures:
+    (settings, _, _, pairs), moments = prepared(folder), _clock()
+    return _figures(train_stock(settings, pairs, per_pass, steps), pairs, moments[-1] - moments[0])
+
+
+def train_stock(settings: Any, pairs: list[Any], per_pass: int, steps: int | None = None) -> Any:
     import torch
     from datasets import Dataset
     from transformers import AutoModelForCausalLM
     from trl import SFTConfig, SFTTrainer
 
     from lact.store.precision import uses_bf16
-    from lact.train.tune import adapter_config
+    from lact.train.tune import RECOMPUTE, adapter_config
 
-    (settings, _, _, pairs), moments, bf16 = prepared(folder), _clock(), uses_bf16("auto")
     rows = [{"input_ids": a + b, "completion_mask": [0] * len(a) + [1] * len(b)} for a, b in pairs]
+    bf16 = uses_bf16("auto")
     with TemporaryDirectory() as scratch:
         arguments = SFTConfig(
             scratch,
@@ -127,11 +132,11 @@ def stock(folder: str, per_pass: int, steps: int | None) -> Figures:
             warmup_steps=settings.warmup,
             per_device_train_batch_size=per_pass,
             gradient_accumulation_steps=settings.batch_size // per_pass,
-            gradient_checkpointing=False,
             train_sampling_strategy="sequential",
             completion_only_loss=True,
             max_length=None,
             save_strategy="no",
+            **{RECOMPUTE: bool(settings.gradient_checkpointing)},
         )
         model = AutoModelForCausalLM.from_pretrained(
             settings.model, dtype=torch.bfloat16 if bf16 else torch.float32
@@ -140,7 +145,7 @@ def stock(folder: str, per_pass: int, steps: int | None) -> Figures:
             model, arguments, train_dataset=Dataset.from_list(rows), peft_config=adapter_config(settings)
         )
         trainer.train()
-    return _figures(trainer, pairs, moments[-1] - moments[0])
+    return trainer
 
 
 def matrix_rate() -> Figures:

@@ -52,9 +52,9 @@ PRESETS = {
         lengths_graph="fb15k-237",
         training=PAPER
         | _SHORT_PROMPTS
-        | {"model": SMALL_MODEL, "lora": True, "batch_size": 4, "examples": 540}
+        | {"model": SMALL_MODEL, "lora": True, "batch_size": 4, "examples": 240}
         | {"learning_rate": 1e-3, "logging_steps": 5},
-        per_type=15,
+        per_type=10,
         base_models=("openai-community/gpt2",),
         larger_model="HuggingFaceTB/SmolLM2-360M",
         numeric_graphs=("yago15k",),
@@ -63,7 +63,7 @@ PRESETS = {
         filter_widths=(8, 32, 128),
         sweeps={"walks": (128, 256, 512), "chains": (8, 32, 64), "layers": (1, 2, 3), "width": (16, 32, 64)},
         zero_shot={"model": f"{SMALL_MODEL}-Instruct"},
-        zero_shot_values=500,
+        zero_shot_values=300,
         zero_shot_chains=6,
     ),
     "paper": Preset(

@@ -36,7 +36,7 @@ from lact.train.trainer import CurriculumTrainer
 log = logging.getLogger(__name__)
 
 # transformers 5.23 renamed it.
-_RECOMPUTE = (
+RECOMPUTE = (
     "activation_checkpointing" if hasattr(SFTConfig, "activation_checkpointing") else "gradient_checkpointing"
 )
 _USERS_TENSORBOARD = os.environ.get("TENSORBOARD_LOGGING_DIR")
@@ -83,7 +83,7 @@ class Tuning:
                 logging_steps=settings.logging_steps,
                 logging_nan_inf_filter=False,
                 report_to=trackers,
-                **{_RECOMPUTE: recomputes(settings, skeleton)},
+                **{RECOMPUTE: recomputes(settings, skeleton)},
             )
         except ValueError as error:
             raise LactError(f"These training settings cannot be used: {error}") from None
