@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+ON_CPU := CUDA_VISIBLE_DEVICES=
 
-.PHONY: install demo test lint test-browser test-deepspeed test-vllm test-newest
+.PHONY: install demo test lint test-browser test-deepspeed test-gpu test-vllm test-newest
 
 install: .venv/has-dev
 
@@ -9,7 +10,7 @@ demo: install
 	$(BIN)/lact demo -o runs/demo
 
 test: install
-	$(BIN)/pytest
+	$(ON_CPU) $(BIN)/pytest
 
 lint: install
 	$(BIN)/ruff check .
@@ -21,7 +22,10 @@ test-browser: install
 	$(BIN)/pytest -m browser
 
 test-deepspeed: install .venv/has-deepspeed
-	$(BIN)/pytest -m deepspeed
+	$(ON_CPU) $(BIN)/pytest -m deepspeed
+
+test-gpu: install
+	$(BIN)/pytest -m "not (cpu or browser or deepspeed or vllm)" --ignore tests/store/test_interruptions.py
 
 # vLLM's wheel needs a GPU.
 test-vllm: install .venv/has-vllm
@@ -31,7 +35,7 @@ test-vllm: install .venv/has-vllm
 test-newest:
 	$(PYTHON) -m venv --clear .venv-newest
 	.venv-newest/bin/pip install --quiet --editable ".[dev]"
-	.venv-newest/bin/pytest
+	$(ON_CPU) .venv-newest/bin/pytest
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -76,6 +76,7 @@ def test_scoring_against_one_cached_prompt_equals_scoring_each_whole_text(tuned_
         assert score == pytest.approx(-loss.item() * len(option), abs=1e-4)
 
 
+@pytest.mark.cpu
 def test_an_interrupted_run_continues(answer, tuned_run, tmp_path, monkeypatch):
     options = {"batch_size": 16, "precision": "fp32"}
     expected = answer(tuned_run, **options)

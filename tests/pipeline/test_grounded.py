@@ -78,7 +78,7 @@ def test_the_model_behind_training_prompts_is_not_trained_on_the_hidden_edges(
         edges = self._edges
         rows = [np.repeat(column, np.diff(edges.group_start)) for column in edges[1:3]]
         history.append(
-            (self, undirected(np.column_stack([*rows, edges.targets])), self.embedding.entities.clone())
+            (self, undirected(np.column_stack([*rows, edges.targets])), self.embedding.entities.cpu().clone())
         )
 
     monkeypatch.setattr(EmbeddingTrainer, "epoch", watched)

@@ -186,6 +186,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(run, folder, tmp_path, m
     )
 
 
+@pytest.mark.cpu
 def test_two_processes_match_one(folder, tmp_path):
     # The last batch has one query, so one process has none.
     options = TINY_NUMERIC | {"batch_size": len(TABLES["numeric/train"]) - 1, "epochs": 3}

@@ -32,6 +32,7 @@ Path(folder, f"scores-{os.environ.get('RANK', 0)}.json").write_text(json.dumps(s
 """
 
 
+@pytest.mark.cpu
 def test_three_processes_write_what_one_does(grounded_run, tmp_path):
     lact.sample_queries(grounded_run, tmp_path / "q.jsonl", per_type=2)
     (script := tmp_path / "script.py").write_text(SCRIPT)

@@ -78,7 +78,7 @@ def consumed_shares(run, records, codec):
 STAGED = [[16, 2, 2]] * 4 + [[2, 16, 2]] * 4 + [[2, 2, 16]] * 4
 
 
-@pytest.mark.parametrize("processes", [1, 2])
+@pytest.mark.parametrize("processes", [1, pytest.param(2, marks=pytest.mark.cpu)])
 def test_the_batches_that_the_model_consumes_have_each_stages_shares(
     launch, reference, codec, tmp_path, processes
 ):
