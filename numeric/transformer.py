@@ -62,9 +62,9 @@ def _attend(queries: Tensor, pairs: Tensor, bias: Tensor | None) -> Tensor:
     keys, values = pairs.permute(2, 0, 3, 1, 4)
     bias = None if bias is None else bias[:, None, None, :]
     if queries.is_cuda:
-        attended = scaled_dot_product_attention(
-            queries, keys, values, None if bias is None else bias.to(keys)
-        )
+        # The kernel needs an aligned bias, and a block's view may start anywhere.
+        bias = None if bias is None else bias.to(keys, copy=True)
+        attended = scaled_dot_product_attention(queries, keys, values, bias)
     elif keys.shape[2] < _LONG or keys.dtype == torch.float32:
         # A CPU compiles a bf16 product for each new shape, which short sequences do not repay.
         with torch.autocast("cpu", enabled=False):

@@ -25,6 +25,7 @@ from lact.links.reranker import Examples, Reranker, fit_reranker
 from lact.links.rules import mine_rules
 from lact.links.settings import LinkSettings
 from lact.store.atomic import replacing
+from lact.store.precision import cpu_has_bf16
 
 log = logging.getLogger(__name__)
 
@@ -119,9 +120,9 @@ class Fitting:
         return LinkModel(tables, *alike, rules, Reranker(len(tables.relations)))
 
     def _examples(self, model: LinkModel, edges: Edges, fold: Fold, rows: int) -> Examples:
-        return labelled_examples(
-            EdgePredictor(model, edges, self.bf16), fold.held, fold.reserved, rows, self._random
-        )
+        # It runs on the CPU, whatever the GPU can multiply.
+        predictor = EdgePredictor(model, edges, self.bf16 and cpu_has_bf16())
+        return labelled_examples(predictor, fold.held, fold.reserved, rows, self._random)
 
     def _train(self, trainer: EmbeddingTrainer, name: str, epochs: range) -> None:
         path, state = self.checkpoints / f"checkpoint-{name}.safetensors", trainer.state()

@@ -12,6 +12,7 @@ from numeric.retrieval import retrieve
 from numeric.selection import Chains
 from numeric.settings import PAPER, NumericSettings
 from numeric.training import new_model
+from numeric.transformer import Transformer
 from tests.numeric import plain
 from tests.support import family_tables, numeric_graph
 
@@ -90,3 +91,12 @@ def test_the_filter_keeps_the_chains_with_the_smallest_scores(variant):
     for query, own in enumerate(expected):
         best = sorted(own)[: model.settings.chains]
         assert sorted(scores[kept.query == query]) == pytest.approx(best, abs=1e-6)
+
+
+def test_a_block_that_follows_one_of_odd_size_attends_as_it_would_alone():
+    """On a GPU, its bias starts at an unaligned address."""
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    transformer = Transformer(NumericSettings(width=32)).to(device)
+    tokens, log_copies = torch.randn(35, 32, device=device), torch.rand(35, device=device)
+    together = transformer(tokens, [(1, 3), (2, 16)], log_copies)
+    torch.testing.assert_close(together[3:], transformer(tokens[3:], [(2, 16)], log_copies[3:].clone()))
