@@ -65,6 +65,7 @@ class Review:
                 series,
                 diagonal=True,
             )
+            yield "Each test query was chosen for having a held-out answer, which raises this curve."
 
     def examples(self) -> list[Part]:
         chosen = [(right, each) for right, own in self._samples.items() for each in _spread([*own.values()])]

@@ -5,7 +5,7 @@ from typing import Any
 
 from matplotlib import rc_context
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator
+from matplotlib.ticker import EngFormatter, LogLocator
 
 from lact.report.parts import Chart
 from lact.report.text import printable
@@ -20,6 +20,7 @@ _STYLE: Any = {
     "axes.spines.right": False,
 }
 _FEW_POINTS = 12
+_LONG_LABEL = 1e5
 
 
 def svg_of(chart: Chart) -> bytes:
@@ -39,7 +40,7 @@ def svg_of(chart: Chart) -> bytes:
                 axes.set(**{f"{letter}scale": "log"})
                 low, high = axis.get_view_interval()
                 axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,), numticks=5))
-                axis.set_major_formatter("{x:,.10g}")
+                axis.set_major_formatter(EngFormatter(sep="") if high > _LONG_LABEL else "{x:,.10g}")
                 axis.set_minor_formatter("")
         if chart.diagonal:
             ends = min(*axes.get_xlim(), *axes.get_ylim()), max(*axes.get_xlim(), *axes.get_ylim())
