@@ -71,7 +71,7 @@ def hops(lab: NumericLab) -> Findings:
             lower_error("Other attributes help", errors[3, False], errors[3, True]),
         ],
         [
-            error_table(lab, {f"{count} hops, {kinds[same]}": own for (count, same), own in errors.items()}),
+            error_table(lab, {f"{count}-hop, {kinds[same]}": own for (count, same), own in errors.items()}),
             Chart("By the most hops", ("hops", "MAE"), series),
         ],
     )
