@@ -4,6 +4,7 @@ import logging
 import math
 import time
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,9 @@ class CurriculumTrainer(SFTTrainer):
         self._selects_logits = selects_logits(model)
         self._packed = model.config._attn_implementation == PACKED_ATTENTION
         super().__init__(model=model, **arguments)
+        if arguments.get("peft_config"):
+            # PEFT would ask the Hub at each checkpoint whether the vocabulary has grown, which it never does.
+            self.model.save_pretrained = partial(self.model.save_pretrained, save_embedding_layers=False)
         # `compute_loss` divides by the completion tokens of the whole step.
         self.model_accepts_loss_kwargs = self.loss_is_scaled_for_ga = True
         self._steps_per_stage = steps_per_stage
