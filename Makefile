@@ -27,9 +27,14 @@ test-deepspeed: install .venv/has-deepspeed
 test-gpu: install
 	$(BIN)/pytest -m "not (cpu or browser or deepspeed or vllm)" --ignore tests/store/test_interruptions.py
 
-# vLLM's wheel needs a GPU.
-test-vllm: install .venv/has-vllm
-	$(BIN)/pytest -m vllm
+# vLLM holds Python and some libraries back, so it gets an environment to itself. Its wheel needs a GPU.
+VLLM ?= ".[vllm]"
+HELD_BACK := fastapi|lark|llguidance|numba|numpy|torch|transformers
+test-vllm: install
+	$(BIN)/uv venv --quiet --allow-existing --no-python-downloads --python python$$(cat .python-version) .venv-vllm
+	grep -Ev '^($(HELD_BACK))=' constraints.txt > .venv-vllm/constraints.txt
+	$(BIN)/uv pip install --quiet --python .venv-vllm --constraints .venv-vllm/constraints.txt --editable ".[dev]" $(VLLM)
+	.venv-vllm/bin/pytest -m vllm
 
 # With the newest release of each library, which a plain `pip install` gives users.
 test-newest:

@@ -41,7 +41,7 @@ def main(run: Path, queries: int = 500) -> None:
     known = [execute(trial.query, edges) for trial in trials]
 
     def scores(blend: Blend) -> np.ndarray:
-        return 100 * trial_scores(trials, list(map(blend.apply, rankings, known, opinions)))
+        return 100 * trial_scores(trials, list(map(blend.apply, rankings, known, opinions, strict=True)))
 
     best, _ = best_blend(*valid)
     print(f"Best on validation: {best}. Kept as beyond noise: {any(fit_blend(*valid))}")

@@ -10,13 +10,9 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import timedelta
 from functools import cache, wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from lact.errors import LactError
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
-Arguments = ParamSpec("Arguments")
 
 _VARIABLES = (
     *("RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE"),
@@ -112,7 +108,7 @@ class _Team:
 _team: ContextVar[_Team | None] = ContextVar("team", default=None)
 
 
-def led_by_first(verb: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def led_by_first[**Arguments, Result](verb: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Every process calls the result. The first runs `verb`, the others help it, and all return its value."""
 
     @wraps(verb)
@@ -144,7 +140,9 @@ def _help(team: _Team) -> Any:
             team.send(result, 0)
 
 
-def share_out(work: Callable[[Sequence[Task]], Iterator[Result]], tasks: Sequence[Task]) -> Iterator[Result]:
+def share_out[Task, Result](
+    work: Callable[[Sequence[Task]], Iterator[Result]], tasks: Sequence[Task]
+) -> Iterator[Result]:
     """`work(tasks)`, which gives a result for each. Within `led_by_first`, the processes take turns."""
     team = _team.get()
     size = min(world_size(), len(tasks)) if team else 1

@@ -31,7 +31,7 @@ class Prediction:
     invented: int = 0  # distinct names that are no entity
     decomposed: bool | None = None
     problem: str | None = None  # one of COUNTS
-    parts: Mapping[str, "Prediction"] = field(default_factory=dict)  # those of the models in a blend
+    parts: Mapping[str, Prediction] = field(default_factory=dict)  # those of the models in a blend
 
 
 def hard_ranks(prediction: Prediction, easy: Collection[int], hard: Collection[int]) -> list[float]:
@@ -130,7 +130,7 @@ class Scoreboard:
             "counts": dict(self._counts),
         }
 
-    def gain_over(self, other: "Scoreboard") -> dict[str, Any]:
+    def gain_over(self, other: Scoreboard) -> dict[str, Any]:
         """The difference in each average from a board of the same queries, with its paired margin."""
         differences = {
             average: [

@@ -21,7 +21,7 @@ class Patterns(NamedTuple):
     of_chain: Ints  # (chains,)
 
     @classmethod
-    def find(cls, known: Ints, relations: Ints, asked: Ints, embeddings: tuple[int, int]) -> "Patterns":
+    def find(cls, known: Ints, relations: Ints, asked: Ints, embeddings: tuple[int, int]) -> Patterns:
         """`relations` (chains, hops) lead outward. `embeddings` counts those of attributes, and all."""
         attributes, end = embeddings
         lengths = (relations != NO_HOP).sum(1)

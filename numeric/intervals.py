@@ -19,7 +19,7 @@ class Errors(NamedTuple):
     whole: NDArray[np.bool_]  # (1,) the attribute's values are all whole numbers
 
     @classmethod
-    def of(cls, errors: Floats, whole: bool) -> "Errors":
+    def of(cls, errors: Floats, whole: bool) -> Errors:
         """A new error is as likely to fall in any of the n + 1 gaps that n earlier ones leave."""
         ordered = np.sort(errors)
         places = np.unique(np.linspace(0, len(ordered) - 1, _KNOTS).round().astype(int))

@@ -26,7 +26,7 @@ class Scaling(NamedTuple):
     span: Floats  # (attributes,) the unit of a scaled error
 
     @classmethod
-    def fit(cls, sorted_values: list[Floats], scale: Scale) -> "Scaling":
+    def fit(cls, sorted_values: list[Floats], scale: Scale) -> Scaling:
         knots = [np.stack(_knots(values, scale)) for values in sorted_values]
         middle = [
             np.interp(np.median(values), *own) for values, own in zip(sorted_values, knots, strict=True)

@@ -21,7 +21,7 @@ class Chains(NamedTuple):
     entities: Ints  # (chains, hops + 1) as in `Trees`
 
     @classmethod
-    def of(cls, trees: Trees, chosen: NDArray[np.int64]) -> "Chains":
+    def of(cls, trees: Trees, chosen: NDArray[np.int64]) -> Chains:
         stop = trees.chain_stop[chosen]
         path = trees.stop_path[stop]
         return cls(
@@ -32,7 +32,7 @@ class Chains(NamedTuple):
             trees.stop_entities[stop],
         )
 
-    def take(self, rows: NDArray[Any]) -> "Chains":
+    def take(self, rows: NDArray[Any]) -> Chains:
         return Chains(*(column[rows] for column in self))
 
 

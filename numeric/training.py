@@ -165,7 +165,7 @@ class Training:
             state = torch.load(checkpoint, map_location=self.accelerator.device, weights_only=True)
             self.model.load_state_dict(state["model"])
             self._optimiser.load_state_dict(state["optimiser"])
-        except (OSError, EOFError, KeyError, RuntimeError, pickle.UnpicklingError):
+        except OSError, EOFError, KeyError, RuntimeError, pickle.UnpicklingError:
             raise DamagedCheckpoint(checkpoint) from None
         log.info("Continuing after epoch %d.", len(state["progress"]["history"]))
         return Progress(**state["progress"])

@@ -23,7 +23,7 @@ class Generation(NamedTuple):
     finished: bool  # it reached the end token before its limit
 
     @classmethod
-    def of_tokens(cls, tokens: Sequence[int], codec: Codec) -> "Generation":
+    def of_tokens(cls, tokens: Sequence[int], codec: Codec) -> Generation:
         end = next((place for place, token in enumerate(tokens) if token in codec.stop_tokens), None)
         return cls(codec.decode(list(tokens[:end])), end is not None)
 

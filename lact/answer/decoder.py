@@ -36,7 +36,7 @@ class _Text:
     tokens: list[int] = field(default_factory=list)  # those in the cache
     cache: dict[torch.nn.Module, Tensor] = field(default_factory=dict)  # (2, heads, capacity, width)
 
-    def branch(self, length: int, capacity: int) -> "_Text":
+    def branch(self, length: int, capacity: int) -> _Text:
         """A text that starts with the first `length` tokens of this one."""
         text = _Text(capacity, self.tokens[:length])
         for layer, pairs in self.cache.items():

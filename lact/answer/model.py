@@ -28,7 +28,7 @@ class Model:
     templates: Templates
 
     @classmethod
-    def find(cls, name: str, untuned_like: "Model | None" = None) -> "Model":
+    def find(cls, name: str, untuned_like: Model | None = None) -> Model:
         """A run's model, a folder or a Hub name. One that lact did not tune is asked like `untuned_like`."""
         if run := Run.find(name):
             if run.inputs("model") is None:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import httpx
 
@@ -18,7 +18,6 @@ from lact.errors import BackendError
 
 log = logging.getLogger(__name__)
 
-Result = TypeVar("Result")
 
 _BUSY = (429, 502, 503, 504)
 _RETRY_SECONDS = (1, 4, 15)
@@ -44,7 +43,7 @@ class ServerBackend:
     def score(self, choices: Sequence[Choice]) -> list[list[float]]:
         return self._together(self._likelihoods, choices)
 
-    def _together(self, call: Callable[[Any], Result], items: Sequence[Any]) -> list[Result]:
+    def _together[Result](self, call: Callable[[Any], Result], items: Sequence[Any]) -> list[Result]:
         pool = ThreadPoolExecutor(self._concurrency)
         try:
             return list(pool.map(call, items))
@@ -110,7 +109,9 @@ class ServerBackend:
 
         return self._call("completions", body, read)
 
-    def _call(self, endpoint: str, body: dict[str, Any] | None, read: Callable[[Any], Result]) -> Result:
+    def _call[Result](
+        self, endpoint: str, body: dict[str, Any] | None, read: Callable[[Any], Result]
+    ) -> Result:
         url = f"{self._address}/{endpoint}"
         try:
             for pause in (*_RETRY_SECONDS, None):
@@ -124,5 +125,5 @@ class ServerBackend:
             raise BackendError(f"{url} answered {response.status_code}: {response.text[:300]}")
         try:
             return read(response.json())
-        except (ValueError, LookupError, TypeError):
+        except ValueError, LookupError, TypeError:
             raise BackendError(f"{url} did not answer as an OpenAI-compatible server does.") from None

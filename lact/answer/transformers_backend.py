@@ -59,7 +59,7 @@ class TransformersBackend:
         if self._decoder:
             expected = [self._codec.encode_after(each.lead, each.expected) for each in requests]
             with recycling():
-                written = self._decoder.generate(list(map(Job, prompts, limits, expected)))
+                written = self._decoder.generate(list(map(Job, prompts, limits, expected, strict=True)))
             return [Generation.of_tokens(tokens, self._codec) for tokens in written]
         generations: dict[int, Generation] = {}
         for batch in self._batches(prompts, limits):

@@ -40,7 +40,7 @@ def new_app(name: str, help: str | None = None) -> App:
     )
 
 
-def given(settings: "BaseModel | None") -> dict[str, Any]:
+def given(settings: BaseModel | None) -> dict[str, Any]:
     """The settings that the user typed, so that the others can come from a file, a recipe or a run."""
     return settings.model_dump(exclude_unset=True) if settings else {}
 

@@ -30,7 +30,7 @@ class Drawn:
     def __len__(self) -> int:
         return len(self.numbers)
 
-    def __getitem__(self, rows: slice) -> "Drawn":
+    def __getitem__(self, rows: slice) -> Drawn:
         return Drawn(self.shape, self.numbers[rows])
 
     def __iter__(self) -> Iterator[Query]:

@@ -24,7 +24,7 @@ class Templates:
     completion: str
 
     @classmethod
-    def load(cls, settings: PromptSettings, folder: Path | None = None) -> "Templates":
+    def load(cls, settings: PromptSettings, folder: Path | None = None) -> Templates:
         """A user's folder need hold only the templates that it changes."""
         if folder and not any((folder / name).is_file() for name in _FILES):
             raise LactError(f"{folder} holds none of the templates {', '.join(_FILES)}.")

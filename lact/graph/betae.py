@@ -55,7 +55,7 @@ def read_betae_triples(folder: Path, split: Split) -> Iterator[Triple]:
             if relation % 2:
                 head, relation, tail = tail, relation - 1, head
             triples[entities[head], relations[relation], entities[tail]] = None
-        except (ValueError, KeyError):
+        except ValueError, KeyError:
             raise LactError(f"{path}: the row {' '.join(row)} is not three numbers of the id maps.") from None
     yield from triples
 

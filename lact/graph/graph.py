@@ -129,7 +129,7 @@ class Graph:
         path = self.betae / f"{split}-queries.pkl" if self.betae else None
         return path if path and path.is_file() else None
 
-    def shared_triples(self, split: Split, other: "Graph") -> int:
+    def shared_triples(self, split: Split, other: Graph) -> int:
         """How many triples of `split` are in the training split of `other`, going by ids."""
         entity, relation = (
             self.entities.numbers(other.entities.ids),

@@ -111,7 +111,7 @@ def _join_triples(old: Ints, new: Ints, graph: Graph, report: Report) -> Ints:
         report.remark("merged", repeated.sum(), "repeated triples", example)
     keys = keys[~repeated]
     had = np.isin(keys, graph.keys_of(old), assume_unique=True, kind="sort")
-    report.remark("merged", had.sum(), "triples that the graph had already")
+    report.remark("merged", int(had.sum()), "triples that the graph had already")
     return np.concatenate([old, np.column_stack(np.unravel_index(keys[~had], sizes)).astype(np.int32)])
 
 

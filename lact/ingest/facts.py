@@ -69,7 +69,7 @@ class Facts:
                 first = int(np.argmin(kept))
                 example = f"{quote(column.words[column.codes[first]])} at {table.place(column.rows[first])}"
                 self.report.remark(
-                    "left out", (~kept).sum(), f"cells of {quote(column.name)} without a value", example
+                    "left out", int((~kept).sum()), f"cells of {quote(column.name)} without a value", example
                 )
             self.add_values(entities[kept], self.attributes([column.name]), values[column.codes[kept]])
             if measures.is_date:

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
-from typing import Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,14 +13,12 @@ from lact.errors import LactError
 from lact.graph.edges import Ints
 from lact.graph.names import folded, quote
 
-Thing = TypeVar("Thing", bound=Hashable)
-
 MAX_COLUMNS = 10_000
 # Besides white space: what fixed-width exports, joined files and web pages leave around a text.
 _PADDING = "\0\ufeff\u200b"
 
 
-class Numbering(Generic[Thing]):
+class Numbering[Thing: Hashable]:
     """Numbers things by first appearance."""
 
     def __init__(self) -> None:
@@ -48,7 +45,7 @@ class Column:
     codes: Ints  # places in `words`
     words: list[str]
 
-    def reworded(self, change: Callable[[str], str] = tidy) -> "Column":
+    def reworded(self, change: Callable[[str], str] = tidy) -> Column:
         """Without the cells that become blank, and the words that no cell has."""
         used, numbering = np.bincount(self.codes, minlength=len(self.words)).tolist(), Numbering[str]()
         numbering([""])
@@ -56,7 +53,7 @@ class Column:
         cells = codes[self.codes] - 1
         return Column(self.name, self.rows[cells >= 0], cells[cells >= 0], numbering.things[1:])
 
-    def cells(self, kept: NDArray[np.bool_]) -> "Column":
+    def cells(self, kept: NDArray[np.bool_]) -> Column:
         if kept.all():
             return self
         return replace(self, rows=self.rows[kept], codes=self.codes[kept]).reworded(str)
@@ -86,7 +83,7 @@ class Table:
             filled[column.rows] = True
         return np.flatnonzero(filled).astype(np.int32)
 
-    def without_rows(self, rows: Sequence[int] | Ints) -> "Table":
+    def without_rows(self, rows: Sequence[int] | Ints) -> Table:
         return replace(self, columns=[column.cells(~np.isin(column.rows, rows)) for column in self.columns])
 
     def find(self, names: Iterable[str]) -> Column | None:

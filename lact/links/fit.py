@@ -133,7 +133,7 @@ class Fitting:
                 first = int(saved["epochs"])
                 for key, tensor in state.items():
                     tensor.copy_(saved[key])
-            except (SafetensorError, KeyError, RuntimeError):
+            except SafetensorError, KeyError, RuntimeError:
                 raise LactError(f"{path} is damaged. Delete it to start again.") from None
         saved_at = time.monotonic()
         done = first - epochs.start

@@ -46,7 +46,7 @@ class LinkModel:
         path.write_bytes(save({name: tensor.contiguous() for name, tensor in arrays.items()}))
 
     @classmethod
-    def load(cls, path: Path, entities: int, relations: int) -> "LinkModel":
+    def load(cls, path: Path, entities: int, relations: int) -> LinkModel:
         """For a graph of so many entities and directed relations, of which the model knows the first."""
         try:
             arrays = load(path.read_bytes())

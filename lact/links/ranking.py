@@ -69,11 +69,11 @@ class Ranking(NamedTuple):
     scores: NDArray[np.float64]
 
     @classmethod
-    def by_score(cls, entities: Ints, scores: NDArray[np.float64]) -> "Ranking":
+    def by_score(cls, entities: Ints, scores: NDArray[np.float64]) -> Ranking:
         order = np.argsort(-scores, kind="stable")
         return cls(entities[order], scores[order])
 
-    def without(self, entities: Ints) -> "Ranking":
+    def without(self, entities: Ints) -> Ranking:
         kept = ~np.isin(self.entities, entities)
         return Ranking(self.entities[kept], self.scores[kept])
 

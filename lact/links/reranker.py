@@ -24,7 +24,7 @@ class Examples(NamedTuple):
     weight: Tensor
     row: Tensor
 
-    def take(self, which: Tensor) -> "Examples":
+    def take(self, which: Tensor) -> Examples:
         return Examples(*(column[which] for column in self))
 
 

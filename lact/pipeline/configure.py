@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
@@ -13,11 +13,8 @@ from lact.errors import LactError
 
 log = logging.getLogger(__name__)
 
-Settings = TypeVar("Settings", bound=BaseModel)
-Prompting = TypeVar("Prompting", bound=PromptSettings)
 
-
-def configure(kind: type[Settings], values: Mapping[str, Any]) -> Settings:
+def configure[Settings: BaseModel](kind: type[Settings], values: Mapping[str, Any]) -> Settings:
     try:
         return kind(**values)
     except ValidationError as error:
@@ -43,7 +40,7 @@ def read_config(path: str | Path | None) -> dict[str, Any]:
     return {str(key).replace("-", "_"): value for key, value in values.items()}
 
 
-def within_context(settings: Prompting, model: str) -> Prompting:
+def within_context[Prompting: PromptSettings](settings: Prompting, model: str) -> Prompting:
     context = context_length(model)
     if context is None or settings.max_tokens <= context:
         return settings

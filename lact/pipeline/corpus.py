@@ -92,7 +92,7 @@ def build_corpus(
 
 def training_examples(
     graph: Graph,
-    links: "StoredLinks | None",
+    links: StoredLinks | None,
     cases: list[Case] | None,
     settings: CorpusSettings,
     counts: dict[int, int],
@@ -112,7 +112,7 @@ def training_examples(
 
 
 @contextmanager
-def _link_stage(run: Run | None, graph: Graph, settings: CorpusSettings) -> "Iterator[StoredLinks | None]":
+def _link_stage(run: Run | None, graph: Graph, settings: CorpusSettings) -> Iterator[StoredLinks | None]:
     if settings.style == "paper":
         yield None
         return

@@ -111,7 +111,7 @@ def check_trainable(graph: Graph, settings: NumericSettings) -> None:
 
 def _lead(
     run: Run,
-    training: "Training | None",
+    training: Training | None,
     graph: Graph,
     settings: NumericSettings,
     inputs: Inputs,
@@ -148,11 +148,11 @@ def _lead(
     remove(run.path(CHECKPOINTS["numeric"]))
 
 
-def _train(run: Run, training: "Training") -> "Progress":
+def _train(run: Run, training: Training) -> Progress:
     return train_chainsformer(training, run.path(CHECKPOINTS["numeric"]) / "checkpoint.pt")
 
 
-def train_chainsformer(training: "Training", checkpoint: Path) -> "Progress":
+def train_chainsformer(training: Training, checkpoint: Path) -> Progress:
     from numeric.training import DamagedCheckpoint
 
     try:

@@ -180,7 +180,7 @@ class Oracle:
         return bool(weightless) and self.settings.use == "auto" and not self.settings.names_a_model
 
     @cached_property
-    def _links(self) -> "StoredLinks | None":
+    def _links(self) -> StoredLinks | None:
         if not (self.run and self._link_inputs):
             return None
         from lact.links.stored import StoredLinks

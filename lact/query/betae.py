@@ -60,7 +60,7 @@ class BetaEQueries:
             return check_size(from_tuple(nested, self._entities, self._relations))
         except KeyError as error:
             raise LactError(f"{self._path} uses the number {error}, which this graph lacks.") from None
-        except (TypeError, ValueError, RecursionError):
+        except TypeError, ValueError, RecursionError:
             raise LactError(f"{self._path} holds something that is not a BetaE query.") from None
 
     def __iter__(self) -> Iterator[tuple[str, Query]]:

@@ -19,22 +19,22 @@ class Entity:
 @dataclass(frozen=True, slots=True)
 class Project:
     relation: int  # directed: 2k, or 2k + 1 for the inverse
-    source: "Query"
+    source: Query
 
 
 @dataclass(frozen=True, slots=True)
 class Not:
-    branch: "Query"
+    branch: Query
 
 
 @dataclass(frozen=True, slots=True)
 class And:
-    branches: tuple["Query", ...]
+    branches: tuple[Query, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Or:
-    branches: tuple["Query", ...]
+    branches: tuple[Query, ...]
 
 
 @dataclass(frozen=True, slots=True)

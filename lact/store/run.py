@@ -32,7 +32,7 @@ class Run:
     folder: Path
 
     @classmethod
-    def find(cls, folder: str | Path) -> "Run | None":
+    def find(cls, folder: str | Path) -> Run | None:
         """The run in `folder`, or None if that is something else."""
         marker = Path(folder) / RUN_FILE
         if not marker.is_file():
@@ -47,7 +47,7 @@ class Run:
         return cls(Path(folder))
 
     @classmethod
-    def create(cls, folder: Path) -> "Run":
+    def create(cls, folder: Path) -> Run:
         """The run in `folder`, which is made if it is missing or empty."""
         if run := cls.find(folder):
             return run

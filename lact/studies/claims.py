@@ -18,7 +18,7 @@ class Estimate(NamedTuple):
     variances: tuple[tuple[float, int], ...]
 
     @classmethod
-    def of(cls, scores: Scores) -> "Estimate":
+    def of(cls, scores: Scores) -> Estimate:
         """Items and seeds each add their noise. For a paired comparison, give the differences."""
         scores = scores[:, ~np.isnan(scores).any(0)]
         if not scores.size:
@@ -28,7 +28,7 @@ class Estimate(NamedTuple):
             float(scores.mean()), tuple((each.var(ddof=1) / len(each), len(each) - 1) for each in sources)
         )
 
-    def minus(self, other: "Estimate") -> "Estimate":
+    def minus(self, other: Estimate) -> Estimate:
         """For estimates on different items."""
         return Estimate(
             self.mean - other.mean,

@@ -93,7 +93,9 @@ class LanguageLab:
         """In a run's corpus."""
         corpus, codec = read_dataset(run / "corpus"), Codec(str(run / "model"))
         rows = corpus[:: len(corpus) // _TOKEN_SAMPLE + 1]
-        return float(len(corpus) * np.mean(list(map(codec.length, rows["prompt"], rows["completion"]))))
+        return float(
+            len(corpus) * np.mean(list(map(codec.length, rows["prompt"], rows["completion"], strict=True)))
+        )
 
     def answers(self, run: Path, **options: Any) -> list[Answered]:
         """To the test queries of the run's graph, which are the same for each run on it."""

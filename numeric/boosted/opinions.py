@@ -37,7 +37,7 @@ class Opinions(NamedTuple):
     statistic: NDArray[np.int8]  # (entities, slots) the one that its line goes through
 
     @classmethod
-    def joined(cls, parts: list["Opinions"]) -> "Opinions":
+    def joined(cls, parts: list[Opinions]) -> Opinions:
         return cls._make(map(np.concatenate, zip(*parts, strict=True)))
 
 

@@ -23,7 +23,7 @@ class Scales(NamedTuple):
     greatest: Floats
 
     @classmethod
-    def fit(cls, sorted_values: list[Floats]) -> "Scales":
+    def fit(cls, sorted_values: list[Floats]) -> Scales:
         return cls(
             *np.array([_fit(values if len(values) else np.zeros(1)) for values in sorted_values]).T.copy()
         )

@@ -33,14 +33,14 @@ class Summary(NamedTuple):
     statistics: NDArray[np.float32]  # (rows, STATISTICS)
     chain: Ints  # (rows, 4) that of each statistic up to NEAREST, among the chains of `Trees`
 
-    def of(self, entities: NDArray[np.integer]) -> "Summary":
+    def of(self, entities: NDArray[np.integer]) -> Summary:
         """For some of its entities, by their places."""
         rows = stretches(self.start, entities)[1]
         start = np.append(0, np.diff(self.start)[entities].cumsum()).astype(np.int32)
         return Summary._make([start, *(column[rows] for column in self[1:])])
 
     @classmethod
-    def joined(cls, parts: list["Summary"]) -> "Summary":
+    def joined(cls, parts: list[Summary]) -> Summary:
         start = np.append(0, np.concatenate([np.diff(part.start) for part in parts]).cumsum())
         return cls(start.astype(np.int32), *map(np.concatenate, list(zip(*parts, strict=True))[1:]))
 

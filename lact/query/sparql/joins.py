@@ -26,7 +26,7 @@ class Path:
 
 @dataclass(frozen=True, eq=False)
 class Union:
-    branches: list[list["Constraint"]]
+    branches: list[list[Constraint]]
     variables: dict[str, None]
 
 
