@@ -3,6 +3,7 @@
 import logging
 import multiprocessing
 import os
+import sys
 import threading
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -35,6 +36,8 @@ Queries = Drawn | list[Query]
 
 _QUERIES_PER_TASK = 1000
 _MAX_WORKERS = 32
+# Forked workers share the graph, and do not run the caller's script again. Elsewhere forking is unsafe.
+_PROCESSES = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
 
 
 @dataclass(frozen=True)
@@ -115,7 +118,7 @@ def _run(writer: ExampleWriter, tasks: Sequence[Queries]) -> Iterator[list[Row |
     # The first task runs here, so that kernels are compiled once and not in every worker.
     yield from map(writer.rows, tasks if workers < 2 else tasks[:1])
     if workers >= 2:
-        with ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(writer,)) as pool:
+        with ProcessPoolExecutor(workers, _PROCESSES, _start_worker, (writer,)) as pool:
             yield from map_in_order(pool, _work, tasks[1:], 2 * workers)
 
 

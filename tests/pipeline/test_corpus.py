@@ -15,6 +15,7 @@ from tests.support import (
     plain_answers,
     random_triples,
     read_jsonl,
+    run_python,
     write_graph,
 )
 
@@ -100,6 +101,15 @@ def test_workers_write_the_same_rows_as_a_data_set(corpus, graph, tiny_model, tm
     monkeypatch.setattr(examples, "cores", lambda: 2)
     lact.build_corpus(graph, tmp_path / "set", model=tiny_model, examples=300)
     assert load_from_disk(tmp_path / "set").to_list() == rows
+
+
+def test_workers_do_not_run_the_callers_script_again(graph_folder, tiny_model, tmp_path):
+    (script := tmp_path / "script.py").write_text(
+        "import sys, lact\nfrom lact.corpus import examples\nprint('started', flush=True)\n"
+        "examples._QUERIES_PER_TASK, examples.cores = 7, lambda: 2\n"
+        "lact.build_corpus(*sys.argv[1:3], model=sys.argv[3], examples=300)\n"
+    )
+    assert run_python(script, graph_folder, tmp_path / "rows.jsonl", tiny_model).stdout == "started\n"
 
 
 def test_the_papers_rule_drops_long_examples_and_the_default_fits_them(corpus, graph, caplog):
