@@ -50,11 +50,16 @@ class _Printable(logging.Formatter):
         return printable(super().format(record))
 
 
+def _skip_last_collection() -> None:
+    """It takes most of a second with torch and Numba. Triton, though, prints each object that it misses."""
+    if "triton" not in sys.modules:
+        gc.freeze()
+
+
 def launch(app: App, arguments: list[str] | None = None) -> None:
     # Reading a graph makes millions of objects and no cycles, so the collector should look seldom.
     gc.set_threshold(100_000)
-    # Collecting the objects of torch and Numba on the way out would add most of a second.
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     # The libraries draw a progress bar for every file they read.
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "0" if sys.stderr.isatty() else "1")
     if isinstance(sys.stdout, io.TextIOWrapper):

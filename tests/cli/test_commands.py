@@ -161,3 +161,8 @@ def test_the_wheel_holds_every_module_and_template(tmp_path):
     assert {
         name.replace("lact/prompts", "prompts") for name in packed if name.startswith(("lact/", "numeric/"))
     } == expected
+
+
+def test_a_command_that_loaded_the_trainer_exits_quietly():
+    script = "from trl import SFTTrainer; from lact.cli.main import main; main()"
+    assert "leaked" not in run_python("-c", script, "--help").stderr
