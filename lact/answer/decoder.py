@@ -6,10 +6,10 @@ A guess is kept only as far as greedy decoding would have written it, so guesses
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from os.path import commonprefix
 from typing import Any, NamedTuple
 
 import torch
+from rapidfuzz.distance import Prefix
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
@@ -153,7 +153,7 @@ class Decoder:
 
     def _start(self, tokens: list[int], capacity: int) -> _Text:
         """A text with as many of these tokens, bar the last, as a held one shares."""
-        shared = [len(commonprefix([text.tokens, tokens[:-1]])) for text in self._held]  # noqa: RUF071
+        shared = [Prefix.similarity(text.tokens, tokens[:-1]) for text in self._held]
         length = max(shared, default=0)
         if length < _LEAST_SHARED:
             return _Text(capacity)

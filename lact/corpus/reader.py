@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from itertools import groupby
-from os.path import commonprefix
 from typing import NamedTuple
 
 from lact.corpus.templates import Templates
@@ -54,7 +53,9 @@ class Reader:
 
 def _any_of(texts: Sequence[str]) -> str:
     """Sorted, distinct texts, with their shared beginnings written once so that the automaton stays small."""
-    shared = commonprefix(list(texts))  # noqa: RUF071
+    from rapidfuzz.distance import Prefix
+
+    shared = texts[0][: Prefix.similarity(texts[0], texts[-1])]
     rests = [text[len(shared) :] for text in texts]
     branches = [_any_of(list(same)) for first, same in groupby(rests, lambda rest: rest[:1]) if first]
     return _escaped(shared) + (f"({'|'.join(branches)}){'' if rests[0] else '?'}" if branches else "")

@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from xopen import xopen
 
@@ -14,8 +14,8 @@ MAX_LINE, _BLOCK = 1 << 22, 1 << 16
 
 
 class _Unpacked(io.RawIOBase):
-    def __init__(self, path: Path) -> None:
-        self._path, self._file = path, xopen(path, "rb", threads=0)
+    def __init__(self, path: Path, file: IO[bytes]) -> None:
+        self._path, self._file = path, file
 
     def readable(self) -> bool:
         return True
@@ -39,7 +39,7 @@ def open_bytes(path: Path) -> io.BufferedReader:
         with path.open("rb") as file:
             if file.read(24) == b"version https://git-lfs.":
                 raise LactError(f"{path}:1: this is a Git LFS pointer, and not the data. Run `git lfs pull`.")
-    return io.BufferedReader(_Unpacked(path), _BLOCK)
+    return io.BufferedReader(_Unpacked(path, xopen(path, "rb", threads=0)), _BLOCK)
 
 
 def text_blocks(path: Path, *, newline: str | None = None, longest: int = -1) -> Iterator[str]:
